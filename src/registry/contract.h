@@ -1,0 +1,57 @@
+/*
+ * contract.h
+ *	  One version of a contract, loaded and ready to judge documents.
+ */
+#ifndef VSO_CONTRACT_H
+#define VSO_CONTRACT_H
+
+#include "datatype/timestamp.h"
+
+#include "provider/restore.h"
+#include "rules/rules.h"
+#include "schema/schema.h"
+
+typedef enum VsoPrivilege
+{
+	VSO_MAY_VALIDATE,
+	VSO_MAY_ADMIT,
+	VSO_MAY_DELEGATE,
+	VSO_MAY_CONFIRM,
+	VSO_MAY_AUDIT,
+	VSO_MAY_OWN
+} VsoPrivilege;
+
+typedef struct VsoContract
+{
+	int32 id; /* the same for all versions, and never used again */
+	const char *name;
+	Oid owner;
+
+	int32 max_attempts;
+	bool require_key; /* with its default worked out */
+	bool external;
+	const char *tool; /* or NULL */
+	Interval confirmation_ttl;
+
+	int32 version;
+	bool retired;			 /* if so, "schema", "exports" and "rules" may be NULL */
+	const char *schema_hash; /* in hex */
+	const char *dialect;
+	VsoSchema *schema;
+	VsoExports *exports; /* NULL unless the contract is "exported" */
+	VsoRuleSet *rules;
+	int32 rule_revision; /* grows with each change to the contract's rules or resources */
+} VsoContract;
+
+/*
+ * Loads "name" or "name@version" as of the latest commit, on behalf of the current user, and
+ * raises if it is unknown or the privilege is lacking.  A "version" above zero overrides the
+ * spec's, and if there is no such version the result is a retired one.  The result stays valid
+ * until the transaction ends.
+ */
+extern const VsoContract *vso_contract_get(const char *spec, int32 version, VsoPrivilege privilege);
+
+/* Raises 42501 unless the current user has the privilege. */
+extern void vso_contract_require(const VsoContract *contract, VsoPrivilege privilege);
+
+#endif

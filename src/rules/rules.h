@@ -1,0 +1,62 @@
+/*
+ * rules.h
+ *	  Running a contract version's resources and rules on one document.
+ */
+#ifndef VSO_RULES_H
+#define VSO_RULES_H
+
+#include "nodes/pg_list.h"
+#include "utils/jsonb.h"
+
+#include "base/failure.h"
+
+typedef struct VsoRuleSet VsoRuleSet;
+typedef struct VsoRuleRun VsoRuleRun;
+
+typedef enum VsoRuleKind
+{
+	VSO_RULE_AUTHORIZE,
+	VSO_RULE_SEMANTIC,
+	VSO_RULE_PRECONDITION,
+	VSO_RULE_CONFIRM
+} VsoRuleKind;
+
+typedef struct VsoRuleInput
+{
+	Jsonb *doc; /* has passed the schema */
+	Jsonb *context;
+	const char *principal;
+	bool lock; /* lock resources and read the latest data; else read the active snapshot */
+} VsoRuleInput;
+
+/* Starts zeroed.  Each step appends to it, and returns false if it set "failure". */
+typedef struct VsoRuleOutcome
+{
+	VsoFailure failure;
+	const char *own_class; /* the name to report in place of the failure's, or NULL */
+	bool retry;			   /* every failed rule lets the model try again */
+	List *errors;		   /* of VsoFinding */
+	List *warnings;
+} VsoRuleOutcome;
+
+/* Has it a resource version, or a rule of any kind but semantic? */
+extern bool vso_rules_guard_execution(const VsoRuleSet *rules);
+
+/*
+ * Finds the resources, in their fixed order.  The caller writes nothing until vso_rules_end(), so
+ * that a run may stay inside its sandbox from one step to the next; an error cleans up by itself.
+ * An error in a resource's key is reported by the first step that needs the resource.
+ */
+extern VsoRuleRun *vso_rules_begin(VsoRuleSet *rules, const VsoRuleInput *input);
+extern void vso_rules_end(VsoRuleRun *run);
+
+/* Runs the rules of one kind.  A confirm rule that fires gives VSO_CONFIRMATION_REQUIRED. */
+extern bool vso_rules_check(VsoRuleRun *run, VsoRuleKind kind, VsoRuleOutcome *outcome);
+
+/* Gives VSO_NOT_FOUND if a resource that is not optional has no row. */
+extern bool vso_rules_check_found(VsoRuleRun *run, VsoRuleOutcome *outcome);
+
+/* The VsoRow of each resource that was found.  They outlive the run. */
+extern List *vso_rules_rows(const VsoRuleRun *run);
+
+#endif

@@ -1,0 +1,37 @@
+/*
+ * field.h
+ *	  What a schema says about one place in its documents.
+ */
+#ifndef VSO_FIELD_H
+#define VSO_FIELD_H
+
+#include "schema/schema.h"
+
+typedef struct VsoField VsoField;
+
+typedef enum VsoFieldType
+{
+	VSO_FIELD_JSONB,
+	VSO_FIELD_INTEGER,
+	VSO_FIELD_NUMBER,
+	VSO_FIELD_DECIMAL, /* a number, or a string that is meant to spell one */
+	VSO_FIELD_TEXT,
+	VSO_FIELD_BOOLEAN,
+	VSO_FIELD_DATE,
+	VSO_FIELD_TIMESTAMP,
+	VSO_FIELD_UUID
+} VsoFieldType;
+
+/* These follow $ref, allOf, unions and conditionals, and allocate in the current context. */
+extern VsoField *vso_field_root(const VsoSchema *schema);
+extern VsoField *vso_field_property(const VsoField *field, const char *name); /* NULL: undeclared */
+extern VsoField *vso_field_items(const VsoField *field); /* NULL if it cannot be an array */
+extern List *vso_field_names(const VsoField *field);	 /* declared properties, as C strings */
+
+/* The one type of all its values but null, else VSO_FIELD_JSONB. */
+extern VsoFieldType vso_field_type(const VsoField *field);
+
+/* Is it, a field around it or one within it marked writeOnly or x-sensitive? */
+extern bool vso_field_is_sensitive(const VsoField *field);
+
+#endif

@@ -1,0 +1,49 @@
+"""Fixtures for tests that run under scripts/cluster."""
+
+import itertools
+import os
+from pathlib import Path
+
+import psycopg
+import pytest
+
+TOP = Path(__file__).resolve().parent.parent
+SOURCES = (
+    "json-schema-org/JSON-Schema-Test-Suite, sourcemeta-research/jsonschema-benchmark "
+    "and guidance-ai/jsonschemabench"
+)
+_numbers = itertools.count()
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public test data; a test that needs it is skipped without it."""
+    folder = Path(os.environ.get("VSO_TEST_DATA", TOP.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip(f"set VSO_TEST_DATA to a folder with the data from {SOURCES}")
+    return folder
+
+
+@pytest.fixture
+def connect():
+    """Opens autocommit connections to a new database that has vso."""
+    name = f"test_{os.getpid()}_{next(_numbers)}"
+    opened = []
+
+    def open_connection(**options):
+        opened.append(psycopg.connect(dbname=name, **{"autocommit": True, **options}))
+        return opened[-1]
+
+    with psycopg.connect(autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        open_connection().execute("CREATE EXTENSION vso")
+        yield open_connection
+        for connection in opened:
+            connection.close()
+        admin.execute(f"DROP DATABASE {name} (FORCE)")
+
+
+@pytest.fixture
+def db(connect):
+    """A superuser's connection to a new database that has vso."""
+    return connect()
