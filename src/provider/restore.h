@@ -5,7 +5,7 @@
 #ifndef VSO_RESTORE_H
 #define VSO_RESTORE_H
 
-#include "schema/schema.h"
+#include "provider/export.h"
 
 /* One schema's exports, each made on first use in the context that was current at creation. */
 typedef struct VsoExports VsoExports;
@@ -18,8 +18,9 @@ typedef struct VsoRestored
 	const char *profile_revision; /* NULL if no profile applies */
 } VsoRestored;
 
+/* "source" and "schema" must live as long as the result.  "sources" is used only in this call. */
 extern VsoExports *vso_exports_create(const text *source, const VsoSchema *schema,
-									  const VsoSchemaOptions *options);
+									  const VsoSources *sources);
 
 /* "provider" and "model" are NULL for an output that came without its envelope. */
 extern VsoRestored vso_exports_restore(VsoExports *exports, const char *provider, const char *model,
