@@ -8,18 +8,9 @@
 #include "datatype/timestamp.h"
 
 #include "provider/restore.h"
+#include "registry/anchor.h"
 #include "rules/rules.h"
 #include "schema/schema.h"
-
-typedef enum VsoPrivilege
-{
-	VSO_MAY_VALIDATE,
-	VSO_MAY_ADMIT,
-	VSO_MAY_DELEGATE,
-	VSO_MAY_CONFIRM,
-	VSO_MAY_AUDIT,
-	VSO_MAY_OWN
-} VsoPrivilege;
 
 typedef struct VsoContract
 {
