@@ -1,0 +1,55 @@
+/*
+ * pipeline.h
+ *	  The five gates, in the one order in which every caller runs them.
+ */
+#ifndef VSO_PIPELINE_H
+#define VSO_PIPELINE_H
+
+#include "execution/action.h"
+#include "execution/confirmation.h"
+
+typedef enum VsoPurpose
+{
+	VSO_VALIDATE, /* the first four gates and "authorize"; locks and claims nothing */
+	VSO_TRY, /* all five gates; locks and claims nothing */
+	VSO_ADMIT /* all five gates, for real */
+} VsoPurpose;
+
+typedef struct VsoRequest
+{
+	VsoPurpose purpose;
+	VsoAction action; /* started, and with its context */
+	int32 attempt;
+	bool audited;
+	bool may_request; /* leave a pending confirmation if one is needed */
+	const char *guard_mode; /* NULL outside a trigger */
+
+	/* The output is one of these, or action.doc if it is already parsed, or else missing. */
+	const text *source;
+	List *outputs; /* of VsoOutput; more than one is ambiguous */
+
+	/* A guarded row's key or principal is unusable.  That must cost the row, not the batch. */
+	bool bad_key;
+	bool bad_principal;
+} VsoRequest;
+
+typedef struct VsoVerdict
+{
+	VsoFailure failure;
+	const char *class_name; /* the failure's name or a rule's own; NULL when ok */
+	VsoGate gate; /* where it failed */
+	VsoNext next;
+	VsoGateState gates[VSO_NUM_GATES];
+	List *errors; /* of VsoFinding */
+	List *warnings;
+	Jsonb *result; /* a duplicate's, or NULL */
+	VsoConfirmation confirmation;
+} VsoVerdict;
+
+/* Judges one request, leaving the checked document in request->action.doc. */
+extern void vso_judge(VsoRequest *request, VsoVerdict *verdict);
+
+/* The context of a caller who gives none. */
+extern Jsonb *vso_empty_context(void);
+
+#endif
