@@ -97,10 +97,10 @@ vso_raise_unknown_contract(const char *name)
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("contract must not be null"),
 				errhint("Give a name from vso.contracts."));
 
-	/* With two arguments swapped, this is a document, which must stay out of the log. */
-	if (name[strcspn(name, "{[\" \t\r\n")] != '\0' || strlen(name) > 255)
+	/* With two arguments swapped, this may be a document, which must stay out of the log. */
+	if (name[strcspn(name, "{[\" \t\r\n")] != '\0' || strlen(name) > VSO_MAX_NAME_BYTES)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("the contract argument is not the name of a contract"),
+				errmsg("contract does not exist"),
 				errhint("Check the order of the arguments, and give a name from vso.contracts."));
 
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),

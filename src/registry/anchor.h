@@ -5,6 +5,9 @@
 #ifndef VSO_ANCHOR_H
 #define VSO_ANCHOR_H
 
+/* A contract's name; vso.register() holds to the same number. */
+#define VSO_MAX_NAME_BYTES 128
+
 typedef enum VsoPrivilege
 {
 	VSO_MAY_VALIDATE,

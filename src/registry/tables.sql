@@ -3,7 +3,7 @@
 
 CREATE TABLE vso_store.contract (
     id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    name text COLLATE "C" NOT NULL,
+    name text NOT NULL,
     active_version integer,
     max_attempts integer NOT NULL DEFAULT 3,
     require_key boolean,                        -- NULL: decided by the rules and resources
@@ -93,7 +93,7 @@ DECLARE
     result vso_store.contract;
 BEGIN
     SELECT * INTO result FROM vso_store.contract c
-    WHERE c.name = find_contract.name COLLATE "C" AND c.dropped_at IS NULL;
+    WHERE c.name = find_contract.name AND c.dropped_at IS NULL;
     IF NOT FOUND THEN
         PERFORM vso_store.raise_unknown_contract(name);
     END IF;
