@@ -33,6 +33,9 @@ extern VsoRegex *vso_regex_compile(const char *pattern, int len, const char **er
 /* Searches valid UTF-8, unanchored.  Allocates nothing in the current memory context. */
 extern VsoMatch vso_regex_match(VsoRegex *regex, const char *subject, int len);
 
+/* Is this ECMA-262, whether or not it can be run?  Leaves nothing allocated. */
+extern bool vso_regex_is_valid(const char *pattern, int len);
+
 /* Returns false if the pattern is invalid. */
 extern bool vso_regex_features(const char *pattern, int len, VsoRegexFeatures *features);
 

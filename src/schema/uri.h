@@ -8,6 +8,25 @@
 #ifndef VSO_URI_H
 #define VSO_URI_H
 
+/* A component, less its delimiter.  "start" is NULL if it is absent, which a path never is. */
+typedef struct VsoUriPart
+{
+	const char *start;
+	const char *end;
+} VsoUriPart;
+
+typedef struct VsoUri
+{
+	VsoUriPart scheme;
+	VsoUriPart authority;
+	VsoUriPart path;
+	VsoUriPart query;
+	VsoUriPart fragment;
+} VsoUri;
+
+/* Finds the components, without checking what is in them. */
+extern void vso_uri_parse(const char *reference, int len, VsoUri *uri);
+
 /*
  * Resolves a reference against a base, which may be relative or empty, and keeps the reference's
  * fragment.  Equivalent spellings (dot segments, the case of scheme, host and escapes, needless
@@ -21,7 +40,7 @@ extern char *vso_uri_split(const char *uri, const char **fragment);
 /* Does the reference start with a scheme? */
 extern bool vso_uri_is_absolute(const char *reference);
 
-/* Undoes percent-encoding.  An escape stays as written unless the result is UTF-8 without NUL. */
+/* Undoes percent-encoding.  The text stays as it is unless the result is UTF-8 without NUL. */
 extern char *vso_uri_decode(const char *encoded);
 
 #endif
