@@ -27,6 +27,9 @@ typedef struct VsoAction
 	VsoFingerprint fingerprint;
 
 	List *rows; /* the resources' VsoRows, once they have been found */
+
+	/* If the action resumes a request for approval, the id of the action that left it. */
+	const pg_uuid_t *resumes;
 } VsoAction;
 
 /*
@@ -35,5 +38,11 @@ typedef struct VsoAction
  */
 extern void vso_action_start(VsoAction *action, const VsoContract *contract, const char *key,
 							 const char *principal);
+
+/* The guarded table's qualified name, or NULL. */
+extern char *vso_action_relation_name(const VsoAction *action);
+
+/* A new version 7 UUID: ordered by time, and with 62 random bits. */
+extern void vso_new_id(TimestampTz at, pg_uuid_t *id);
 
 #endif

@@ -11,12 +11,14 @@ typedef struct VsoConfirmation
 {
 	bool exists; /* is there a request, and so an id? */
 	pg_uuid_t id;
+	Jsonb *result; /* of a VSO_DUPLICATE */
 } VsoConfirmation;
 
 /*
  * For an action on which confirm rules fired ("fired" holds their VsoFindings).  Returns VSO_OK,
  * with the approval locked, VSO_CONFIRMATION_DENIED or VSO_CONFIRMATION_REQUIRED.  In the last
- * case, and with "may_request", leaves a pending request unless there is one.
+ * case, and with "may_request", leaves a pending request unless there is one.  If another
+ * transaction has meanwhile used the approval and so taken the key, answers as vso_key_check().
  */
 extern VsoFailure vso_confirmation_check(const VsoAction *action, List *fired, bool may_request,
 										 VsoConfirmation *confirmation);
