@@ -28,8 +28,20 @@ extern VsoField *vso_field_property(const VsoField *field, const char *name); /*
 extern VsoField *vso_field_items(const VsoField *field); /* NULL if it cannot be an array */
 extern List *vso_field_names(const VsoField *field);	 /* declared properties, as C strings */
 
-/* The one type of all its values but null, else VSO_FIELD_JSONB. */
+/*
+ * The one type that its declarations give it, null aside, else VSO_FIELD_JSONB.
+ *
+ * A valid document can still hold something else there: under a branch of an open union that does
+ * not declare the field, in a format that is not asserted, or as a decimal string that spells no
+ * number.  So whoever reads the field must check the value, and fail if it is not of this type.
+ */
 extern VsoFieldType vso_field_type(const VsoField *field);
+
+/* The VSO_TYPE_ bits that its declarations allow. */
+extern uint8 vso_field_json_types(const VsoField *field);
+
+/* Each VsoNode that may apply to it. */
+extern List *vso_field_nodes(const VsoField *field);
 
 /* Is it, a field around it or one within it marked writeOnly or x-sensitive? */
 extern bool vso_field_is_sensitive(const VsoField *field);
