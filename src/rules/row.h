@@ -7,6 +7,10 @@
 
 #include "access/htup.h"
 #include "access/tupdesc.h"
+#include "nodes/bitmapset.h"
+
+#include "rules/row_index.h"
+#include "rules/sandbox.h"
 
 typedef enum VsoRowLock
 {
@@ -20,9 +24,11 @@ typedef struct VsoRowSpec
 {
 	const char *name; /* the resource's */
 	Oid relid;
-	Oid owner; /* whose privileges and row security apply */
+	Oid owner;				   /* whose privileges and row security apply */
+	const VsoSandbox *sandbox; /* for the table's policies and triggers; must outlive the source */
 	int nkeys;
 	AttrNumber *key_columns;
+	Bitmapset *read_columns;   /* the others that rules read */
 	AttrNumber version_column; /* InvalidAttrNumber if there is none */
 	bool advance;
 	VsoRowLock lock;
@@ -31,12 +37,22 @@ typedef struct VsoRowSpec
 /* A spec with its index and access path worked out. */
 typedef struct VsoRowSource VsoRowSource;
 
+/* Where one version of a row lies. */
+typedef struct VsoRowPlace
+{
+	Oid leaf;
+	Oid file; /* changes when the table is rewritten, which makes "tid" meaningless */
+	ItemPointerData tid;
+} VsoRowPlace;
+
 typedef struct VsoRow
 {
 	const VsoRowSource *source;
 	TupleDesc desc; /* of the spec's relation, even if the row is in a partition */
 	Datum *values;	/* one for each column, in the current memory context */
 	bool *nulls;
+	VsoRowPlace place;
+	bool unseen;	  /* newer than the snapshot that the whole transaction works under */
 	bool as_expected; /* set by the caller: the version is the expected one, or there is none */
 } VsoRow;
 
@@ -47,7 +63,7 @@ typedef struct VsoRow
  */
 extern VsoRowSource *vso_row_source_create(const VsoRowSpec *spec);
 
-/* The order in which rows are locked.  Keys have their columns' types, and none is NULL. */
+/* The order in which rows are locked.  Keys have their columns' base types; none is NULL. */
 extern int vso_row_compare(const VsoRowSource *a, const Datum *a_key, const VsoRowSource *b,
 						   const Datum *b_key);
 
@@ -57,5 +73,24 @@ extern int vso_row_compare(const VsoRowSource *a, const Datum *a_key, const VsoR
  * under the active snapshot.
  */
 extern VsoRow *vso_row_fetch(VsoRowSource *source, const Datum *key, bool lock);
+
+/*
+ * The spec as it is carried out: only an integer version is advanced, and a row that will be
+ * advanced is locked for update in place of share, since two sharers could only deadlock.
+ */
+extern const VsoRowSpec *vso_row_spec(const VsoRowSource *source);
+
+/* Opens the relation after checking it and the owner's privileges again.  Close it with NoLock. */
+extern Relation vso_row_open(const VsoRowSource *source, LOCKMODE mode, const VsoUniqueKey **key);
+
+/* Does row security stand between the owner and the relation? */
+extern bool vso_row_is_secured(const VsoRowSource *source, Relation rel);
+
+/*
+ * Adds 1 to the version of the row that has these values in the key, by an UPDATE statement.  Call
+ * it inside the sandbox.
+ */
+extern void vso_row_increment(const VsoRowSource *source, Relation rel, const VsoUniqueKey *key,
+							  Datum *values);
 
 #endif
