@@ -241,8 +241,12 @@ vso_row_map(const VsoRowTable *ancestor, VsoRowTable *partition)
 	map->ancestor = ancestor->relid;
 	map->ncolumns = ancestor->desc->natts;
 	for (int i = 0; i < map->ncolumns; i++)
-		map->columns[i] =
-			get_attnum(partition->relid, NameStr(TupleDescAttr(ancestor->desc, i)->attname));
+	{
+		/* The ancestor's entry may be a stale one, from before a rename. */
+		char *name = get_attname(ancestor->relid, i + 1, true);
+
+		map->columns[i] = name != NULL ? get_attnum(partition->relid, name) : InvalidAttrNumber;
+	}
 	partition->maps = lappend(partition->maps, map);
 	MemoryContextSwitchTo(caller_context);
 	return map->columns;
