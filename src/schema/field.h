@@ -5,7 +5,7 @@
 #ifndef VSO_FIELD_H
 #define VSO_FIELD_H
 
-#include "schema/schema.h"
+#include "schema/node.h"
 
 typedef struct VsoField VsoField;
 
@@ -28,6 +28,9 @@ extern VsoField *vso_field_property(const VsoField *field, const char *name); /*
 extern VsoField *vso_field_items(const VsoField *field); /* NULL if it cannot be an array */
 extern List *vso_field_names(const VsoField *field);	 /* declared properties, as C strings */
 
+/* What "additionalProperties" says of a map's values; NULL if it cannot be an object. */
+extern VsoField *vso_field_others(const VsoField *field);
+
 /*
  * The one type that its declarations give it, null aside, else VSO_FIELD_JSONB.
  *
@@ -39,6 +42,9 @@ extern VsoFieldType vso_field_type(const VsoField *field);
 
 /* The VSO_TYPE_ bits that its declarations allow. */
 extern uint8 vso_field_json_types(const VsoField *field);
+
+/* The VSO_TYPE_ bits that one node's "type", "const" and "enum" leave. */
+extern uint8 vso_node_types(const VsoNode *node);
 
 /* Each VsoNode that may apply to it. */
 extern List *vso_field_nodes(const VsoField *field);

@@ -1,0 +1,346 @@
+/*
+ * diff_scalar.c
+ *	  Comparing what two cases ask of numbers and of strings.
+ */
+#include "postgres.h"
+
+#include "utils/fmgrprotos.h"
+#include "utils/numeric.h"
+
+#include "json/equal.h"
+#include "json/number.h"
+#include "json/quote.h"
+#include "schema/diff.h"
+
+/* Strings that are tried against a changed pattern are no longer than this. */
+#define MAX_SAMPLE_LENGTH 64
+
+/* The way that a bound faces: the sign of a comparison with a looser one. */
+#define LOWER 1
+#define UPPER (-1)
+
+typedef struct Bound
+{
+	VsoValue value; /* absent if there is none */
+	bool exclusive;
+} Bound;
+
+static const char *
+describe_edit(const char *what, const char *before, const char *after)
+{
+	if (before && after)
+		return psprintf("%s changed from %s to %s", what, before, after);
+	return psprintf("%s %s %s", what, before ? before : after, before ? "removed" : "added");
+}
+
+static const char *
+join(const char *list, VsoValue value)
+{
+	if (list && strlen(list) > 2 * VSO_QUOTE_BYTES)
+		return list;
+	return list ? psprintf("%s and %s", list, vso_quote(value)) : vso_quote(value);
+}
+
+void
+vso_range_narrow(VsoRange *range, VsoRange by)
+{
+	range->min = Max(range->min, by.min);
+	range->max = Min(range->max, by.max);
+}
+
+static void
+compare_counts(const char *keyword, uint32 before, uint32 after, uint32 none, int facing,
+			   List **edits)
+{
+	bool tighter = facing == LOWER ? after > before : after < before;
+
+	if (before != after)
+		vso_edit_add(edits, (VsoCompatibility[]){vso_breaks_if(tighter), vso_breaks_if(!tighter)},
+					 describe_edit(keyword, before == none ? NULL : psprintf("%u", before),
+								   after == none ? NULL : psprintf("%u", after)));
+}
+
+/* "unit" completes the keywords' names: "Length", "Items" or "Properties". */
+void
+vso_diff_range(const VsoRange ranges[2], const char *unit, List **edits)
+{
+	char keyword[sizeof("maxProperties")];
+
+	snprintf(keyword, sizeof(keyword), "min%s", unit);
+	compare_counts(keyword, ranges[VSO_BEFORE].min, ranges[VSO_AFTER].min, 0, LOWER, edits);
+	snprintf(keyword, sizeof(keyword), "max%s", unit);
+	compare_counts(keyword, ranges[VSO_BEFORE].max, ranges[VSO_AFTER].max, VSO_UNBOUNDED, UPPER,
+				   edits);
+}
+
+/* Does whatever is within the first bound lie within the second? */
+static bool
+bound_implies(Bound a, Bound b, int facing)
+{
+	int order;
+
+	if (!vso_present(a.value) || !vso_present(b.value))
+		return !vso_present(b.value);
+	order = facing * vso_number_compare(vso_number(a.value), vso_number(b.value));
+	return order > 0 || (order == 0 && (a.exclusive || !b.exclusive));
+}
+
+static Bound
+tightest_bound(const VsoCase *one, int facing)
+{
+	Bound tightest = {0};
+	ListCell *cell;
+
+	foreach (cell, one->nodes)
+	{
+		const VsoNode *node = lfirst(cell);
+		Bound bounds[] = {
+			{facing == LOWER ? node->minimum : node->maximum, false},
+			{facing == LOWER ? node->exclusive_minimum : node->exclusive_maximum, true}};
+
+		for (int i = 0; i < lengthof(bounds); i++)
+		{
+			if (!bound_implies(tightest, bounds[i], facing))
+				tightest = bounds[i];
+		}
+	}
+	return tightest;
+}
+
+/* Something that all the case's numbers are multiples of; absent if there is nothing. */
+static VsoValue
+step_of(const VsoCase *one)
+{
+	bool integral = !(one->types & VSO_TYPE_FRACTION);
+	ListCell *cell;
+
+	foreach (cell, one->nodes)
+	{
+		VsoValue divisor = ((VsoNode *) lfirst(cell))->multiple_of;
+
+		if (vso_present(divisor) && (!integral || vso_number_is_integer(vso_number(divisor))))
+			return divisor;
+	}
+	return integral ? vso_numeric_value(int64_to_numeric(1)) : VSO_ABSENT;
+}
+
+static VsoValue
+calculate(PGFunction operator, VsoValue a, VsoValue b)
+{
+	return vso_numeric_value(DatumGetNumeric(
+		DirectFunctionCall2(operator, NumericGetDatum(vso_value_unpack(a).val.numeric),
+							NumericGetDatum(vso_value_unpack(b).val.numeric))));
+}
+
+/* Moves a bound in to the first multiple of the step: above 0 in cents is at least 0.01. */
+static Bound
+round_inward(Bound bound, VsoValue step, int facing)
+{
+	VsoValue remainder;
+	VsoValue multiple;
+	int sign;
+
+	if (!vso_present(bound.value) || !vso_present(step))
+		return bound;
+	remainder = calculate(numeric_mod, bound.value, step);
+	multiple = calculate(numeric_sub, bound.value, remainder);
+	sign = vso_number(remainder).sign;
+	if (sign == facing || (sign == 0 && bound.exclusive))
+		multiple = calculate(facing == LOWER ? numeric_add : numeric_sub, multiple, step);
+	return (Bound){multiple, false};
+}
+
+static void
+compare_bounds(VsoCase *cases[2], int facing, List **edits)
+{
+	Bound bounds[2] = {tightest_bound(cases[0], facing), tightest_bound(cases[1], facing)};
+	VsoCompatibility verdicts[2];
+	const char *shown[2] = {NULL, NULL};
+
+	for (int side = 0; side < 2; side++)
+		verdicts[side] =
+			vso_breaks_if(!bound_implies(bounds[side], bounds[!side], facing) &&
+						  !bound_implies(round_inward(bounds[side], step_of(cases[side]), facing),
+										 bounds[!side], facing));
+	if (verdicts[VSO_BEFORE] == VSO_COMPATIBLE && verdicts[VSO_AFTER] == VSO_COMPATIBLE)
+		return;
+
+	for (int side = 0; side < 2; side++)
+	{
+		if (vso_present(bounds[side].value))
+			shown[side] = psprintf("%s%s", vso_quote(bounds[side].value),
+								   bounds[side].exclusive ? " (exclusive)" : "");
+	}
+	vso_edit_add(edits, verdicts,
+				 describe_edit(facing == LOWER ? "minimum" : "maximum", shown[0], shown[1]));
+}
+
+static bool
+all_multiples_of(const VsoCase *one, VsoValue divisor)
+{
+	ListCell *cell;
+
+	foreach (cell, one->nodes)
+	{
+		VsoValue own = ((VsoNode *) lfirst(cell))->multiple_of;
+
+		if (vso_present(own) && vso_is_multiple(own, divisor))
+			return true;
+	}
+	return !(one->types & VSO_TYPE_FRACTION) &&
+		   vso_is_multiple(vso_numeric_value(int64_to_numeric(1)), divisor);
+}
+
+static void
+compare_divisors(VsoCase *cases[2], List **edits)
+{
+	VsoCompatibility verdicts[2] = {VSO_COMPATIBLE, VSO_COMPATIBLE};
+	const char *shown[2] = {NULL, NULL};
+	ListCell *cell;
+
+	for (int side = 0; side < 2; side++)
+	{
+		foreach (cell, cases[side]->nodes)
+		{
+			VsoValue divisor = ((VsoNode *) lfirst(cell))->multiple_of;
+
+			if (!vso_present(divisor))
+				continue;
+			shown[side] = join(shown[side], divisor);
+			if (!all_multiples_of(cases[!side], divisor))
+				verdicts[!side] = VSO_BREAKING;
+		}
+	}
+	if (shown[0] || shown[1])
+		vso_edit_note(edits, verdicts, "%s", describe_edit("multipleOf", shown[0], shown[1]));
+}
+
+void
+vso_diff_numbers(VsoCase *cases[2], List **edits)
+{
+	uint8 types[2] = {cases[0]->types & VSO_TYPE_NUMBER, cases[1]->types & VSO_TYPE_NUMBER};
+	VsoCompatibility verdicts[2];
+
+	for (int side = 0; side < 2; side++)
+		verdicts[side] =
+			vso_breaks_if(types[!side] == VSO_TYPE_INTEGER &&
+						  !all_multiples_of(cases[side], vso_numeric_value(int64_to_numeric(1))));
+	if (types[0] != types[1])
+		vso_edit_note(edits, verdicts, "type changed from %s to %s", vso_types_describe(types[0]),
+					  vso_types_describe(types[1]));
+
+	compare_bounds(cases, LOWER, edits);
+	compare_bounds(cases, UPPER, edits);
+	compare_divisors(cases, edits);
+}
+
+static VsoRange
+length_of(const VsoCase *one)
+{
+	VsoRange length = {0, VSO_UNBOUNDED};
+	ListCell *cell;
+
+	foreach (cell, one->nodes)
+		vso_range_narrow(&length, ((VsoNode *) lfirst(cell))->length);
+	return length;
+}
+
+/* A node's pattern, or the name of its format if that is asserted. */
+static VsoValue
+grammar_of(const VsoNode *node, bool format)
+{
+	if (format)
+		return node->format ? node->format_name : VSO_ABSENT;
+	return node->pattern;
+}
+
+static bool
+has_grammar(const VsoCase *one, const VsoNode *wanted, bool format)
+{
+	ListCell *cell;
+
+	foreach (cell, one->nodes)
+	{
+		const VsoNode *node = lfirst(cell);
+
+		if (format ? node->format == wanted->format : vso_equal(node->pattern, wanted->pattern))
+			return true;
+	}
+	return false;
+}
+
+static bool
+refutes(VsoDiff *diff, const char *sample, const VsoCase *one, const VsoNode *other, bool format)
+{
+	int len = strlen(sample);
+
+	if (!vso_nodes_accept(diff, one->side, one->nodes, vso_string(sample, len)))
+		return false;
+	return format ? !other->format->check(sample, len)
+				  : vso_regex_match(other->regex, sample, len) == VSO_MATCH_NO;
+}
+
+/* Grammars are not compared, but a few strings are tried that may tell them apart. */
+static bool
+has_counterexample(VsoDiff *diff, const VsoCase *one, const VsoNode *other, bool format)
+{
+	uint32 shortest = length_of(one).min;
+	char sample[MAX_SAMPLE_LENGTH + 1];
+	ListCell *cell;
+
+	foreach (cell, one->nodes)
+	{
+		const VsoFormat *own = ((VsoNode *) lfirst(cell))->format;
+
+		if (own && refutes(diff, own->example, one, other, format))
+			return true;
+	}
+	for (uint32 len = shortest; len <= Min(shortest + 16, MAX_SAMPLE_LENGTH); len++)
+	{
+		for (const char *filler = "aA1 "; *filler; filler++)
+		{
+			memset(sample, *filler, len);
+			sample[len] = '\0';
+			if (refutes(diff, sample, one, other, format))
+				return true;
+		}
+	}
+	return false;
+}
+
+static void
+compare_grammars(VsoDiff *diff, VsoCase *cases[2], bool format, List **edits)
+{
+	VsoCompatibility verdicts[2] = {VSO_COMPATIBLE, VSO_COMPATIBLE};
+	const char *shown[2] = {NULL, NULL};
+	ListCell *cell;
+
+	for (int side = 0; side < 2; side++)
+	{
+		foreach (cell, cases[side]->nodes)
+		{
+			const VsoNode *node = lfirst(cell);
+
+			if (!vso_present(grammar_of(node, format)) ||
+				!vso_diff_spend(diff, list_length(cases[!side]->nodes)) ||
+				has_grammar(cases[!side], node, format))
+				continue;
+			shown[side] = join(shown[side], grammar_of(node, format));
+			if (verdicts[!side] != VSO_BREAKING)
+				verdicts[!side] = has_counterexample(diff, cases[!side], node, format)
+									  ? VSO_BREAKING
+									  : VSO_UNKNOWN;
+		}
+	}
+	if (shown[0] || shown[1])
+		vso_edit_add(edits, verdicts,
+					 describe_edit(format ? "format" : "pattern", shown[0], shown[1]));
+}
+
+void
+vso_diff_strings(VsoDiff *diff, VsoCase *cases[2], List **edits)
+{
+	vso_diff_range((VsoRange[]){length_of(cases[0]), length_of(cases[1])}, "Length", edits);
+	compare_grammars(diff, cases, false, edits);
+	compare_grammars(diff, cases, true, edits);
+}
