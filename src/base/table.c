@@ -18,6 +18,7 @@
 #include "access/relation.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "catalog/index.h"
 #include "catalog/indexing.h"
 #include "catalog/pg_am.h"
@@ -114,7 +115,7 @@ HeapTuple
 vso_table_find(VsoTable *table, const Datum *key, Datum *values, bool *nulls)
 {
 	/* A write usually follows, and a lock costs least when it is held already. */
-	LOCKMODE lock = XactReadOnly ? AccessShareLock : RowExclusiveLock;
+	LOCKMODE lock = RecoveryInProgress() ? AccessShareLock : RowExclusiveLock;
 	Relation rel = open_table(table, lock);
 	Relation index = open_index(table, lock);
 	SnapshotData dirty;

@@ -42,6 +42,9 @@ typedef struct VsoContract
  */
 extern const VsoContract *vso_contract_get(const char *spec, int32 version, VsoPrivilege privilege);
 
+/* The same by id, for a caller that checks privileges itself.  Raises if it has been dropped. */
+extern const VsoContract *vso_contract_open(int32 id, int32 version);
+
 /* Raises 42501 unless the current user has the privilege. */
 extern void vso_contract_require(const VsoContract *contract, VsoPrivilege privilege);
 
