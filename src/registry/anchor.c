@@ -99,8 +99,7 @@ vso_raise_unknown_contract(const char *name)
 
 	/* With two arguments swapped, this may be a document, which must stay out of the log. */
 	if (name[strcspn(name, "{[\" \t\r\n")] != '\0' || strlen(name) > VSO_MAX_NAME_BYTES)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("contract does not exist"),
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("contract does not exist"),
 				errhint("Check the order of the arguments, and give a name from vso.contracts."));
 
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
@@ -108,16 +107,6 @@ vso_raise_unknown_contract(const char *name)
 			strchr(name, '@') != NULL
 				? errhint("Give the contract's name here without \"@\" and a version.")
 				: errhint("Create it with vso.register(), or give a name from vso.contracts."));
-}
-
-void
-vso_raise_ownerless_contract(const char *name)
-{
-	ereport(
-		ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-		errmsg("contract \"%s\" has lost its owner and grants", name),
-		errdetail("Its table in schema vso_contracts was dropped, as DROP OWNED does."),
-		errhint("A superuser can free the name with vso.drop_contract(); then register it again."));
 }
 
 void
@@ -134,6 +123,34 @@ vso_raise_denied(const char *name, Oid role, VsoPrivilege privilege)
 			errhint("Its owner can allow this with vso.grant(%s, %s, '%s').",
 					quote_literal_cstr(name), quote_literal_cstr(GetUserNameFromId(role, false)),
 					needed));
+}
+
+Oid
+vso_anchor_find(int32 contract, const char *name)
+{
+	Oid anchor;
+
+	/* The contract's row may come from a commit of which the catalog caches have not yet heard. */
+	AcceptInvalidationMessages();
+
+	anchor = vso_anchor_relid(contract);
+	if (!OidIsValid(anchor))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("contract \"%s\" has lost its owner and grants", name),
+			errdetail("Its table in schema vso_contracts was dropped, as DROP OWNED does."),
+			errhint(
+				"A superuser can free the name with vso.drop_contract(); then register it again."));
+	return anchor;
+}
+
+void
+vso_anchor_require(int32 contract, const char *name, Oid role, VsoPrivilege privilege)
+{
+	VsoPrivileges held = vso_anchor_privileges(vso_anchor_find(contract, name), role);
+
+	if (!vso_privileges_include(held, privilege))
+		vso_raise_denied(name, role, privilege);
 }
 
 static VsoPrivilege
@@ -188,19 +205,8 @@ vso_sql_role_may(PG_FUNCTION_ARGS)
 Datum
 vso_sql_require(PG_FUNCTION_ARGS)
 {
-	Oid role = PG_GETARG_OID(0);
-	char *name = text_to_cstring(PG_GETARG_TEXT_PP(2));
-	VsoPrivilege privilege = privilege_by_name(PG_GETARG_TEXT_PP(3));
-	Oid anchor;
-
-	/* Waiting for a row lock brings no news of the catalog changes made meanwhile. */
-	AcceptInvalidationMessages();
-
-	anchor = vso_anchor_relid(PG_GETARG_INT32(1));
-	if (!OidIsValid(anchor))
-		vso_raise_ownerless_contract(name);
-	if (!vso_privileges_include(vso_anchor_privileges(anchor, role), privilege))
-		vso_raise_denied(name, role, privilege);
+	vso_anchor_require(PG_GETARG_INT32(1), text_to_cstring(PG_GETARG_TEXT_PP(2)), PG_GETARG_OID(0),
+					   privilege_by_name(PG_GETARG_TEXT_PP(3)));
 	PG_RETURN_VOID();
 }
 

@@ -35,9 +35,12 @@ extern Oid vso_anchor_owner(Oid anchor);
 /* Without an anchor, a superuser has every privilege and others have none. */
 extern VsoPrivileges vso_anchor_privileges(Oid anchor, Oid role);
 
+/* These raise if the anchor has been dropped; the second also if the privilege is lacking. */
+extern Oid vso_anchor_find(int32 contract, const char *name);
+extern void vso_anchor_require(int32 contract, const char *name, Oid role, VsoPrivilege privilege);
+
 /* These raise, and do not return.  "name" may be NULL in the first. */
 extern void vso_raise_unknown_contract(const char *name);
-extern void vso_raise_ownerless_contract(const char *name);
 extern void vso_raise_denied(const char *name, Oid role, VsoPrivilege privilege);
 
 #endif

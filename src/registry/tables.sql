@@ -144,6 +144,28 @@ END
 $$;
 COMMENT ON FUNCTION vso_store.changed IS 'logs a change to a locked contract, and tells every backend';
 
-REVOKE EXECUTE ON FUNCTION vso_store.role_may, vso_store.require, vso_store.invalidate,
+CREATE FUNCTION vso_store.version_set(versions text) RETURNS int4multirange
+LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    result int4multirange;
+BEGIN
+    BEGIN
+        result := '{[1,)}' * CASE WHEN versions IS NULL THEN '{(,)}'
+                                  WHEN versions ~ '^\s*\d+\s*$' THEN format('{[%1$s,%1$s]}', versions)
+                                  WHEN versions ~ '^\s*\{' THEN versions
+                                  ELSE '{' || versions || '}' END::int4multirange;
+    EXCEPTION WHEN data_exception THEN
+        result := '{}';
+    END;
+    IF isempty(result) THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('versions => %L names no version', versions),
+            HINT = 'Give a number such as ''2'', or a range such as ''[2,)'' or ''[1,3]''.';
+    END IF;
+    RETURN result;
+END
+$$;
+COMMENT ON FUNCTION vso_store.version_set IS 'the versions that a "versions" argument names; NULL names all';
+
+REVOKE EXECUTE ON FUNCTION vso_store.version_set, vso_store.role_may, vso_store.require, vso_store.invalidate,
     vso_store.raise_unknown_contract, vso_store.find_contract, vso_store.lock_contract,
     vso_store.log_change, vso_store.changed FROM PUBLIC;

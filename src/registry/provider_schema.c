@@ -1,0 +1,42 @@
+/*
+ * provider_schema.c
+ *	  vso.provider_schema(): a contract's schema in the form to send to a provider.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "utils/builtins.h"
+
+#include "provider/export.h"
+#include "registry/stored.h"
+
+PG_FUNCTION_INFO_V1(vso_sql_provider_schema);
+
+/* It reads past the cache, so that it works for a version whose rules are not yet ready. */
+Datum
+vso_sql_provider_schema(PG_FUNCTION_ARGS)
+{
+	int32 version;
+	char *name =
+		vso_spec_split(PG_ARGISNULL(0) ? NULL : TextDatumGetCString(PG_GETARG_DATUM(0)), &version);
+	VsoStoredContract contract;
+	VsoStoredVersion stored;
+	VsoSources sources;
+
+	vso_contract_find(name, VSO_MAY_ANY, &contract);
+	if (version == 0)
+		version = contract.active_version;
+	if (!vso_version_read(contract.settings.id, version, &stored))
+		vso_raise_unknown_version(name, version);
+	if (stored.retired)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("version %d of contract \"%s\" is retired", version, name),
+				errhint("Every output for it would be rejected; use the active version."));
+	if (PG_ARGISNULL(1))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("provider must not be null"),
+				errhint("Give a provider from vso.profiles."));
+
+	sources = vso_version_sources(&stored);
+	PG_RETURN_TEXT_P(
+		vso_export_text(stored.source, &sources, TextDatumGetCString(PG_GETARG_DATUM(1))));
+}
