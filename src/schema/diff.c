@@ -193,6 +193,23 @@ compare_values(VsoDiff *diff, const List *values, VsoShape *other, uint8 other_t
 	}
 }
 
+/* For a type of which one side allows only listed values, and the other side has these cases. */
+static void
+compare_with_list(VsoDiff *diff, const List *cases, uint8 type, VsoShape *listing, List **edits)
+{
+	VsoCompatibility verdicts[2] = {VSO_COMPATIBLE, VSO_COMPATIBLE};
+	List *numbers = NIL;
+
+	if (type == VSO_TYPE_NUMBER && vso_cases_numbers(diff, cases, &numbers))
+	{
+		compare_values(diff, numbers, listing, type, edits);
+		return;
+	}
+	verdicts[!listing->side] = VSO_BREAKING;
+	vso_edit_note(edits, verdicts, "%s limited to listed values",
+				  listing->side == VSO_AFTER ? "now" : "no longer");
+}
+
 static List *
 compare(VsoDiff *diff, VsoShape *shapes[2], bool strict)
 {
@@ -214,14 +231,12 @@ compare(VsoDiff *diff, VsoShape *shapes[2], bool strict)
 		uint8 type = open_types[i];
 		List *cases[2] = {unlisted_cases(diff, shapes[VSO_BEFORE], type),
 						  unlisted_cases(diff, shapes[VSO_AFTER], type)};
-		VsoCompatibility verdicts[2] = {vso_breaks_if(cases[VSO_BEFORE]),
-										vso_breaks_if(cases[VSO_AFTER])};
+		int side = cases[VSO_BEFORE] ? VSO_BEFORE : VSO_AFTER;
 
 		if (cases[VSO_BEFORE] && cases[VSO_AFTER])
 			edits = list_concat(edits, vso_diff_alternatives(diff, cases, type, strict));
-		else if ((types[VSO_BEFORE] & type) && (types[VSO_AFTER] & type))
-			vso_edit_note(&edits, verdicts, "%s limited to listed values",
-						  cases[VSO_BEFORE] ? "now" : "no longer");
+		else if (cases[side] && (types[!side] & type))
+			compare_with_list(diff, cases[side], type, shapes[!side], &edits);
 	}
 	return vso_edits_tidy(edits);
 }
@@ -327,6 +342,7 @@ find_edits(const VsoSchema *before, const VsoSchema *after)
 	const List *found;
 	List *edits = NIL;
 
+	diff.conditional = vso_conditional_nodes(before);
 	diff.shapes = vso_shapes_create();
 	diff.twins = vso_twins_create();
 	diff.comparisons =

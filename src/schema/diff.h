@@ -23,6 +23,7 @@ typedef struct VsoDiff
 	HTAB *shapes;
 	HTAB *twins;
 	HTAB *comparisons;
+	List *conditional; /* see vso_conditional_nodes() */
 
 	int64 budget; /* steps left; below zero, all results are void */
 	int depth;
@@ -120,7 +121,11 @@ extern void vso_diff_arrays(VsoDiff *diff, VsoCase *cases[2], bool strict, List 
 extern void vso_diff_objects(VsoDiff *diff, VsoCase *cases[2], bool strict, List **edits);
 extern void vso_diff_logic(VsoDiff *diff, VsoCase *cases[2], uint8 type, List **edits);
 
+/* diff_logic.c */
+extern List *vso_conditional_nodes(const VsoSchema *schema);
+
 /* diff_scalar.c */
+extern bool vso_cases_numbers(VsoDiff *diff, const List *cases, List **numbers);
 extern void vso_range_narrow(VsoRange *range, VsoRange by);
 extern void vso_diff_range(const VsoRange ranges[2], const char *unit, List **edits);
 

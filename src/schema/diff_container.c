@@ -11,6 +11,7 @@
 #include "json/pointer.h"
 #include "json/quote.h"
 #include "schema/diff.h"
+#include "schema/field.h"
 
 /* Where patterns interact, each subset of them is a class. */
 #define MAX_INTERACTING_PATTERNS 6
@@ -160,9 +161,18 @@ collect_names(VsoDiff *diff, VsoCase *cases[2])
 	return names;
 }
 
+/* Was any value allowed under this name, and did no condition anywhere put the name to use? */
 static bool
 was_open_to(VsoDiff *diff, const VsoCase *before, const VsoChild *child)
 {
+	ListCell *cell;
+
+	vso_diff_spend(diff, list_length(diff->conditional) / 8);
+	foreach (cell, diff->conditional)
+	{
+		if (vso_node_declares(lfirst(cell), child->name))
+			return false;
+	}
 	return vso_diff_includes(diff, vso_case_child(diff, before, child),
 							 vso_shape_of(diff, VSO_AFTER, VSO_TYPE_ANY, NULL));
 }

@@ -9,6 +9,26 @@
 
 #include "json/quote.h"
 #include "schema/diff.h"
+#include "schema/field.h"
+
+/* The nodes within "if", "then", "else", "not" and dependencies, which are part of no case. */
+List *
+vso_conditional_nodes(const VsoSchema *schema)
+{
+	List *nodes = NIL;
+
+	for (int id = 0; id < vso_schema_node_count(schema); id++)
+	{
+		const VsoNode *node = vso_schema_node(schema, id);
+		const VsoNode *own[] = {node->condition, node->then, node->otherwise, node->negated};
+
+		for (int i = 0; i < lengthof(own); i++)
+			nodes = vso_append_node(nodes, own[i]);
+		for (int i = 0; i < node->dependents.count; i++)
+			nodes = vso_append_node(nodes, node->dependents.items[i].node);
+	}
+	return vso_nodes_beneath(nodes);
+}
 
 /*
  * Does no value of the case fit the shape?  Listed values are tried against whole nodes, "not" and

@@ -15,6 +15,9 @@
 /* Strings that are tried against a changed pattern are no longer than this. */
 #define MAX_SAMPLE_LENGTH 64
 
+/* A range of more numbers than this is taken to hold some that an "enum" does not. */
+#define MAX_NUMBERS_LISTED 1000
+
 /* The way that a bound faces: the sign of a comparison with a looser one. */
 #define LOWER 1
 #define UPPER (-1)
@@ -148,6 +151,36 @@ round_inward(Bound bound, VsoValue step, int facing)
 	if (sign == facing || (sign == 0 && bound.exclusive))
 		multiple = calculate(facing == LOWER ? numeric_add : numeric_sub, multiple, step);
 	return (Bound){multiple, false};
+}
+
+/* Lists pointers to all the numbers that some cases accept; false if there are too many. */
+bool
+vso_cases_numbers(VsoDiff *diff, const List *cases, List **numbers)
+{
+	int tried = 0;
+	ListCell *cell;
+
+	foreach (cell, cases)
+	{
+		const VsoCase *one = lfirst(cell);
+		VsoValue step = step_of(one);
+		Bound next = round_inward(tightest_bound(one, LOWER), step, LOWER);
+		Bound last = tightest_bound(one, UPPER);
+
+		if (!vso_present(step) || !vso_present(next.value) || !vso_present(last.value))
+			return false;
+		for (; bound_implies(next, last, UPPER);
+			 next.value = calculate(numeric_add, next.value, step))
+		{
+			if (++tried > MAX_NUMBERS_LISTED ||
+				!vso_diff_spend(diff, 4 + vso_number(next.value).ndigits))
+				return false;
+			if (vso_nodes_accept(diff, one->side, one->nodes, next.value))
+				*numbers = lappend(*numbers,
+								   memcpy(palloc(sizeof(VsoValue)), &next.value, sizeof(VsoValue)));
+		}
+	}
+	return true;
 }
 
 static void

@@ -27,6 +27,10 @@
 #define SPELLS_OTHER 0x1000
 #define SPELLS_ANY 0x1F00
 
+/* In place of a property's name: any item, and any property that has no declaration of its own. */
+#define ITEMS VSO_ABSENT
+#define OTHERS ((VsoValue){.kind = VSO_JSON_NULL})
+
 typedef enum Operator
 {
 	TERM_NODE,
@@ -256,6 +260,16 @@ property_term(Expansions *expansions, const VsoNode *node, VsoValue name)
 }
 
 static Term *
+others_term(Expansions *expansions, const VsoNode *node)
+{
+	List *some = list_make1(expand_rest(expansions, node->additional_properties));
+
+	for (int i = 0; i < node->pattern_properties.count; i++)
+		some = lappend(some, expand(expansions, node->pattern_properties.items[i].node));
+	return combine(TERM_SOME, some);
+}
+
+static Term *
 items_term(Expansions *expansions, const VsoNode *node)
 {
 	List *some = expand_each(expansions, &node->prefix_items);
@@ -265,7 +279,7 @@ items_term(Expansions *expansions, const VsoNode *node)
 	return combine(TERM_SOME, some);
 }
 
-/* The formula for the property of that name or, if the name is absent, for the items. */
+/* The formula for the property of that name, for OTHERS or for ITEMS. */
 static Term *
 step(Expansions *expansions, Term *term, VsoValue name)
 {
@@ -284,8 +298,10 @@ step(Expansions *expansions, Term *term, VsoValue name)
 		term->stepped = combine(term->op, operands);
 	else if (!(term->declared & (vso_present(name) ? VSO_TYPE_OBJECT : VSO_TYPE_ARRAY)))
 		term->stepped = combine(TERM_SOME, NIL);
-	else if (vso_present(name))
+	else if (name.kind == VSO_JSON_STRING)
 		term->stepped = property_term(expansions, term->node, name);
+	else if (vso_present(name))
+		term->stepped = others_term(expansions, term->node);
 	else
 		term->stepped = items_term(expansions, term->node);
 	term->walk = expansions->walks;
@@ -318,26 +334,38 @@ make_field(Expansions *expansions, Term *term)
 	return field;
 }
 
-/* Is any of these nodes, or any that they apply at whatever depth, marked sensitive? */
-static bool
-reaches_sensitive(const List *nodes)
+List *
+vso_nodes_beneath(const List *nodes)
 {
 	List *pending = list_copy(nodes);
+	List *reached = NIL;
 	Bitmapset *seen = NULL;
 
 	while (pending)
 	{
-		const VsoNode *node = llast(pending);
+		VsoNode *node = llast(pending);
 
 		CHECK_FOR_INTERRUPTS();
 		pending = list_delete_last(pending);
-		if (node->sensitive)
-			return true;
 		if (bms_is_member(node->id, seen))
 			continue;
 		seen = bms_add_member(seen, node->id);
+		reached = lappend(reached, node);
 		pending = list_concat(pending, vso_node_in_place(node));
 		pending = list_concat(pending, vso_node_children(node));
+	}
+	return reached;
+}
+
+static bool
+reaches_sensitive(const List *nodes)
+{
+	ListCell *cell;
+
+	foreach (cell, vso_nodes_beneath(nodes))
+	{
+		if (((VsoNode *) lfirst(cell))->sensitive)
+			return true;
 	}
 	return false;
 }
@@ -363,11 +391,12 @@ child_field(const VsoField *parent, VsoValue name)
 	{
 		const VsoNode *node = lfirst(cell);
 
-		if (node->sensitive ||
-			(vso_present(name) ? !vso_properties_find(&node->properties, name) &&
-									 may_mark(node->unevaluated_properties)
-							   : may_mark(node->contains) || may_mark(node->unevaluated_items)))
-			child->enclosed_in_sensitive = true;
+		child->enclosed_in_sensitive |= node->sensitive;
+		if (!vso_present(name))
+			child->enclosed_in_sensitive |=
+				may_mark(node->contains) || may_mark(node->unevaluated_items);
+		else if (name.kind != VSO_JSON_STRING || !vso_properties_find(&node->properties, name))
+			child->enclosed_in_sensitive |= may_mark(node->unevaluated_properties);
 	}
 	return child;
 }
@@ -381,8 +410,8 @@ vso_field_root(const VsoSchema *schema)
 	return make_field(expansions, expand(expansions, vso_schema_root(schema)));
 }
 
-static bool
-declares(const VsoNode *node, VsoValue name)
+bool
+vso_node_declares(const VsoNode *node, VsoValue name)
 {
 	VsoValue required;
 
@@ -404,7 +433,7 @@ vso_field_property(const VsoField *field, const char *name)
 
 	foreach (cell, field->nodes)
 	{
-		if (declares(lfirst(cell), key))
+		if (vso_node_declares(lfirst(cell), key))
 			return child_field(field, key);
 	}
 	return NULL;
@@ -413,16 +442,13 @@ vso_field_property(const VsoField *field, const char *name)
 VsoField *
 vso_field_items(const VsoField *field)
 {
-	return vso_field_json_types(field) & VSO_TYPE_ARRAY ? child_field(field, VSO_ABSENT) : NULL;
+	return vso_field_json_types(field) & VSO_TYPE_ARRAY ? child_field(field, ITEMS) : NULL;
 }
 
 VsoField *
 vso_field_others(const VsoField *field)
 {
-	/* No schema can declare this name, since jsonb cannot hold it. */
-	VsoValue undeclared = vso_string("", 1);
-
-	return vso_field_json_types(field) & VSO_TYPE_OBJECT ? child_field(field, undeclared) : NULL;
+	return vso_field_json_types(field) & VSO_TYPE_OBJECT ? child_field(field, OTHERS) : NULL;
 }
 
 static int

@@ -28,7 +28,7 @@ extern VsoField *vso_field_property(const VsoField *field, const char *name); /*
 extern VsoField *vso_field_items(const VsoField *field); /* NULL if it cannot be an array */
 extern List *vso_field_names(const VsoField *field);	 /* declared properties, as C strings */
 
-/* What "additionalProperties" says of a map's values; NULL if it cannot be an object. */
+/* A map's values, by "additionalProperties" and patterns; NULL if it cannot be an object. */
 extern VsoField *vso_field_others(const VsoField *field);
 
 /*
@@ -43,13 +43,19 @@ extern VsoFieldType vso_field_type(const VsoField *field);
 /* The VSO_TYPE_ bits that its declarations allow. */
 extern uint8 vso_field_json_types(const VsoField *field);
 
-/* The VSO_TYPE_ bits that one node's "type", "const" and "enum" leave. */
-extern uint8 vso_node_types(const VsoNode *node);
-
 /* Each VsoNode that may apply to it. */
 extern List *vso_field_nodes(const VsoField *field);
 
 /* Is it, a field around it or one within it marked writeOnly or x-sensitive? */
 extern bool vso_field_is_sensitive(const VsoField *field);
+
+/* The VSO_TYPE_ bits that one node's "type", "const" and "enum" leave. */
+extern uint8 vso_node_types(const VsoNode *node);
+
+/* Is the name among the node's own "properties" or "required"? */
+extern bool vso_node_declares(const VsoNode *node, VsoValue name);
+
+/* These nodes and all that they apply, at whatever depth, each once. */
+extern List *vso_nodes_beneath(const List *nodes);
 
 #endif
