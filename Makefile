@@ -8,6 +8,13 @@ EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(top)/vso.con
 
 # A folder includes only from itself and from those before it.
 LAYERS = base json schema provider rules registry execution audit gate
+
+# These goals install what they need, so they must work before there is a pg_config.
+TASKS = demo psql test bench lint
+ifneq ($(filter $(TASKS),$(MAKECMDGOALS)),)
+include $(top)/scripts/tasks.mk
+else
+
 LIBRARIES = libpcre2-8 libidn2 jansson
 
 find = $(patsubst $(top)/%,%,$(sort $(wildcard $(top)/$(1))))
@@ -38,6 +45,13 @@ override with_llvm = no
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
+# Outside the source tree, take only sources from it, and never what a build inside it left.
+srcdir := $(srcdir)
+override VPATH =
+vpath %.c $(top)
+vpath %.control $(top)
+vpath src/%.sql $(top)
+
 $(DATA_built): $(SCRIPT_PARTS)
 	cat $^ > $@
 
@@ -47,3 +61,5 @@ object-folders:
 .PHONY: object-folders
 
 -include $(OBJS:.o=.d)
+
+endif

@@ -1,0 +1,29 @@
+# Goals that run on a throw-away PostgreSQL.  PG_CONFIG chooses which.
+
+export PG_CONFIG
+export PATH := $(CURDIR)/build/venv/bin:$(PATH)
+
+.PHONY: $(TASKS)
+.NOTPARALLEL:
+
+demo:
+	@scripts/setup
+	@scripts/cluster psql -Xq -f examples/demo.sql
+
+psql:
+	@scripts/setup
+	@scripts/cluster psql
+
+# SUITES picks some of regress, isolation and the folders in test/.
+test:
+	@scripts/setup test
+	@scripts/test $(SUITES)
+
+BENCHMARKS = $(sort $(wildcard test/bench/*.py))
+bench:
+	@scripts/setup test
+	@for benchmark in $(BENCHMARKS); do scripts/cluster python $$benchmark || exit; done
+
+lint:
+	@scripts/setup test lint
+	@scripts/lint
