@@ -47,3 +47,14 @@ def connect():
 def db(connect):
     """A superuser's connection to a new database that has vso."""
     return connect()
+
+
+@pytest.fixture
+def own_roles():
+    """Drops the roles that a test creates. Name it before `db`, whose objects they may own."""
+    query = "SELECT oid::regrole::text FROM pg_roles"
+    with psycopg.connect(autocommit=True) as admin:
+        before = set(admin.execute(query))
+        yield
+        for (role,) in set(admin.execute(query)) - before:
+            admin.execute(f"DROP ROLE {role}")
