@@ -11,6 +11,16 @@
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
+#else
+#include "access/attmap.h"
+#include "catalog/pg_class.h"
+#include "utils/acl.h"
+
+#define build_attrmap_by_name(from, to, missing_ok) (build_attrmap_by_name)(from, to)
+
+/* For tables and for schemas only. */
+#define object_ownercheck(catalog, table, role) pg_class_ownercheck(table, role)
+#define object_aclcheck(catalog, schema, role, mode) pg_namespace_aclcheck(schema, role, mode)
 #endif
 
 #endif

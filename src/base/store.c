@@ -48,6 +48,13 @@ vso_store_relid(const char *name)
 	return relid;
 }
 
+char *
+vso_qualified_name(Oid relid)
+{
+	return quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),
+									  get_rel_name(relid));
+}
+
 void
 vso_become(Oid role, VsoIdentity *previous)
 {

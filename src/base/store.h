@@ -21,6 +21,9 @@ typedef struct VsoIdentity
 extern Oid vso_store_owner(void);
 extern Oid vso_store_relid(const char *name);
 
+/* Any relation's name with its schema, quoted for SQL. */
+extern char *vso_qualified_name(Oid relid);
+
 /*
  * Runs as "role", with search_path pinned to the catalog, until vso_revert(), which also undoes
  * any SET made meanwhile.  An error needs no vso_revert(): the abort restores both.

@@ -11,6 +11,7 @@
 #include "utils/timestamp.h"
 
 #include "base/limits.h"
+#include "base/store.h"
 #include "execution/action.h"
 
 /* Strong random bits are fetched many at a time, since each fetch costs more than a whole row. */
@@ -80,6 +81,5 @@ vso_action_relation_name(const VsoAction *action)
 {
 	if (!OidIsValid(action->relation))
 		return NULL;
-	return quote_qualified_identifier(get_namespace_name(get_rel_namespace(action->relation)),
-									  get_rel_name(action->relation));
+	return vso_qualified_name(action->relation);
 }
