@@ -8,11 +8,13 @@
 #include "execution/action.h"
 #include "execution/confirmation.h"
 
+/* Each goes further than the one before. */
 typedef enum VsoPurpose
 {
+	VSO_SHAPE,	  /* the first three gates; of the action, only the contract and doc are read */
 	VSO_VALIDATE, /* the first four gates and "authorize"; locks and claims nothing */
-	VSO_TRY, /* all five gates; locks and claims nothing */
-	VSO_ADMIT /* all five gates, for real */
+	VSO_TRY,	  /* all five gates; locks and claims nothing */
+	VSO_ADMIT	  /* all five gates, for real */
 } VsoPurpose;
 
 typedef struct VsoRequest
@@ -21,12 +23,13 @@ typedef struct VsoRequest
 	VsoAction action; /* started, and with its context */
 	int32 attempt;
 	bool audited;
-	bool may_request; /* leave a pending confirmation if one is needed */
+	bool may_request;		/* leave a pending confirmation if one is needed */
 	const char *guard_mode; /* NULL outside a trigger */
 
 	/* The output is one of these, or action.doc if it is already parsed, or else missing. */
 	const text *source;
 	List *outputs; /* of VsoOutput; more than one is ambiguous */
+	bool restored; /* action.doc has been here before, and any export is already undone */
 
 	/* A guarded row's key or principal is unusable.  That must cost the row, not the batch. */
 	bool bad_key;
@@ -37,7 +40,7 @@ typedef struct VsoVerdict
 {
 	VsoFailure failure;
 	const char *class_name; /* the failure's name or a rule's own; NULL when ok */
-	VsoGate gate; /* where it failed */
+	VsoGate gate;			/* where it failed */
 	VsoNext next;
 	VsoGateState gates[VSO_NUM_GATES];
 	List *errors; /* of VsoFinding */

@@ -1,0 +1,186 @@
+/*
+ * functions.c
+ *	  The pipeline as SQL functions: validate, admit, enforce and resume.
+ *
+ * They are declared SETOF only so that (f()).* runs them once.  Each returns its one row as a
+ * plain function would, which the executor takes as a set of one.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "base/compat.h"
+#include "base/quiet.h"
+#include "provider/output.h"
+#include "gate/verdict.h"
+
+PG_FUNCTION_INFO_V1(vso_sql_validate);
+PG_FUNCTION_INFO_V1(vso_sql_admit);
+PG_FUNCTION_INFO_V1(vso_sql_enforce);
+PG_FUNCTION_INFO_V1(vso_sql_resume);
+
+/* What the catalog says of the overload that a call site uses. */
+typedef struct CallSite
+{
+	Oid output_type;
+	TupleDesc verdict_desc; /* NULL for enforce */
+} CallSite;
+
+static const CallSite *
+call_site(FunctionCallInfo fcinfo)
+{
+	if (fcinfo->flinfo->fn_extra == NULL)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
+		CallSite *site = palloc0(sizeof(CallSite));
+		Oid *argtypes;
+		int nargs;
+
+		(void) get_func_signature(fcinfo->flinfo->fn_oid, &argtypes, &nargs);
+		site->output_type = nargs > 1 ? argtypes[1] : InvalidOid;
+		(void) get_call_result_type(fcinfo, NULL, &site->verdict_desc);
+		fcinfo->flinfo->fn_extra = site;
+		MemoryContextSwitchTo(previous);
+	}
+	return fcinfo->flinfo->fn_extra;
+}
+
+static char *
+optional_text(FunctionCallInfo fcinfo, int argument)
+{
+	return PG_ARGISNULL(argument) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(argument));
+}
+
+static int32
+read_attempt(FunctionCallInfo fcinfo, int argument)
+{
+	int64 attempt = PG_ARGISNULL(argument) ? 1 : PG_GETARG_INT64(argument);
+
+	if (attempt < 1)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("attempt must be at least 1"),
+				errhint("The model's first output is attempt 1, and its first retry attempt 2."));
+	return (int32) Min(attempt, PG_INT32_MAX);
+}
+
+static void
+read_output(FunctionCallInfo fcinfo, VsoRequest *request)
+{
+	Oid type = call_site(fcinfo)->output_type;
+
+	if (PG_ARGISNULL(1))
+		return;
+
+	if (type == JSONBOID)
+		request->action.doc = PG_GETARG_JSONB_P(1);
+	else if (type == TEXTOID || type == JSONOID)
+		request->source = PG_GETARG_TEXT_PP(1);
+	else
+	{
+		VsoOutput *output = palloc(sizeof(VsoOutput));
+
+		vso_output_from_datum(PG_GETARG_DATUM(1), output);
+		request->outputs = list_make1(output);
+	}
+}
+
+/* Reads (contract, output, [key,] context, attempt, principal). */
+static void
+read_request(FunctionCallInfo fcinfo, VsoRequest *request)
+{
+	bool admitting = request->purpose == VSO_ADMIT;
+	int context = admitting ? 3 : 2;
+	const VsoContract *contract;
+
+	if (PG_ARGISNULL(0))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("contract must not be null"),
+				errhint("Give a name from vso.contracts."));
+
+	contract =
+		vso_contract_get(optional_text(fcinfo, 0), 0, admitting ? VSO_MAY_ADMIT : VSO_MAY_VALIDATE);
+	vso_action_start(&request->action, contract, admitting ? optional_text(fcinfo, 2) : NULL,
+					 optional_text(fcinfo, context + 2));
+	request->action.context =
+		PG_ARGISNULL(context) ? vso_empty_context() : PG_GETARG_JSONB_P(context);
+	request->attempt = read_attempt(fcinfo, context + 1);
+	read_output(fcinfo, request);
+}
+
+static Datum
+judge_as_row(FunctionCallInfo fcinfo, VsoRequest *request)
+{
+	VsoVerdict verdict;
+
+	vso_judge(request, &verdict);
+	return vso_verdict_row(request, &verdict, call_site(fcinfo)->verdict_desc);
+}
+
+Datum
+vso_sql_validate(PG_FUNCTION_ARGS)
+{
+	VsoRequest request = {.purpose = VSO_VALIDATE};
+	ErrorContextCallback quiet;
+	Datum row;
+
+	vso_quiet_begin(&quiet);
+	read_request(fcinfo, &request);
+	row = judge_as_row(fcinfo, &request);
+	vso_quiet_end(&quiet);
+	return row;
+}
+
+Datum
+vso_sql_admit(PG_FUNCTION_ARGS)
+{
+	VsoRequest request = {.purpose = VSO_ADMIT, .audited = true, .may_request = true};
+	ErrorContextCallback quiet;
+	Datum row;
+
+	vso_quiet_begin(&quiet);
+	PreventCommandIfReadOnly("vso.admit()");
+	read_request(fcinfo, &request);
+	row = judge_as_row(fcinfo, &request);
+	vso_quiet_end(&quiet);
+	return row;
+}
+
+Datum
+vso_sql_enforce(PG_FUNCTION_ARGS)
+{
+	VsoRequest request = {.purpose = VSO_ADMIT, .audited = true};
+	ErrorContextCallback quiet;
+	VsoVerdict verdict;
+
+	vso_quiet_begin(&quiet);
+	PreventCommandIfReadOnly("vso.enforce()");
+	read_request(fcinfo, &request);
+	vso_judge(&request, &verdict);
+	if (verdict.failure != VSO_OK)
+		vso_verdict_raise(&request, &verdict, NULL);
+	vso_quiet_end(&quiet);
+	PG_RETURN_JSONB_P(request.action.doc);
+}
+
+Datum
+vso_sql_resume(PG_FUNCTION_ARGS)
+{
+	VsoRequest request = {
+		.purpose = VSO_ADMIT, .attempt = 1, .audited = true, .may_request = true, .restored = true};
+	ErrorContextCallback quiet;
+	Datum row;
+
+	vso_quiet_begin(&quiet);
+	PreventCommandIfReadOnly("vso.resume()");
+	if (PG_ARGISNULL(0))
+		ereport(
+			ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("id must not be null"),
+			errhint("Give the \"confirmation\" of a verdict, or an id from vso.confirmations."));
+	vso_confirmation_recall(PG_GETARG_UUID_P(0), &request.action);
+	row = judge_as_row(fcinfo, &request);
+	vso_quiet_end(&quiet);
+	return row;
+}
