@@ -21,9 +21,10 @@ BEGIN
     SELECT 0, 0, 0, 0 INTO audit, keys, quarantine, confirmations;
 
     -- These go first, since it may be a key that shows them to be closed.
-    IF closed_before IS NOT NULL THEN
+    IF closed_before IS NOT NULL OR keys_before IS NOT NULL THEN
         quarantine := vso_store.prune_quarantine(target, closed_before);
-
+    END IF;
+    IF closed_before IS NOT NULL THEN
         DELETE FROM vso_store.confirmation r
         WHERE r.contract = target
           AND coalesce(r.closed_at, r.expires_at) < least(closed_before, clock_timestamp());

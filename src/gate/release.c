@@ -1,0 +1,277 @@
+/*
+ * release.c
+ *	  Inserting a quarantined row again: vso.release().
+ *
+ * The row goes in by an ordinary INSERT, as the caller, so that the table's constraints, triggers
+ * and guards all apply.  The guard that judges it reports here instead of setting it aside again.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "catalog/pg_type.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "parser/parse_relation.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "base/quiet.h"
+#include "base/store.h"
+#include "gate/release.h"
+#include "gate/row_text.h"
+#include "gate/tally.h"
+#include "gate/verdict.h"
+
+PG_FUNCTION_INFO_V1(vso_sql_release);
+
+struct VsoRelease
+{
+	Oid table;
+	const char *column;	   /* the guarded one, as it is named now */
+	const char *principal; /* NULL if the row is corrected */
+	bool delegated;
+	int trigger_depth; /* that of the guard, as against one that a nested statement fires */
+
+	MemoryContext context;
+	TupleDesc verdict_desc;
+	Datum verdict; /* 0 until the row is judged */
+	bool ok;
+};
+
+static VsoRelease *current;
+
+/* One row for each stored column.  The attnum is given only if it still means what it did. */
+static VsoQuery lock_row = {
+	"SELECT q.state_now, q.relation::oid, q.principal, q.delegated, d.key, d.value,"
+	" d.key = q.column_name, CASE WHEN q.relation_oid = q.relation"
+	" THEN array_position(q.column_names, d.key) END"
+	" FROM vso_store.lock_quarantined($1, $2) q, jsonb_each_text(q.row_data) d",
+	2,
+	{OIDOID, UUIDOID},
+	true};
+
+enum
+{
+	STORED_STATE,
+	STORED_TABLE,
+	STORED_PRINCIPAL,
+	STORED_DELEGATED,
+	STORED_NAME,
+	STORED_TEXT,
+	STORED_IS_OUTPUT,
+	STORED_ATTNUM
+};
+
+VsoRelease *
+vso_release_for(const VsoGuard *guard, Oid table)
+{
+	if (current == NULL || current->verdict != 0 || current->table != table ||
+		current->trigger_depth != vso_trigger_depth() ||
+		strcmp(current->column, guard->column[VSO_USE_OUTPUT]->name) != 0)
+		return NULL;
+	return current;
+}
+
+const char *
+vso_release_principal(const VsoRelease *release, bool *delegated)
+{
+	*delegated = release->delegated;
+	return release->principal;
+}
+
+void
+vso_release_judged(VsoRelease *release, const VsoRequest *request, const VsoVerdict *verdict)
+{
+	MemoryContext previous = MemoryContextSwitchTo(release->context);
+
+	release->verdict = vso_verdict_row(request, verdict, release->verdict_desc);
+	release->ok = verdict->failure == VSO_OK;
+	MemoryContextSwitchTo(previous);
+}
+
+static bool
+is_stored(const VsoRows *stored, const char *name)
+{
+	for (uint64 i = 0; i < stored->count; i++)
+	{
+		if (strcmp(vso_rows_cstring(stored, i, STORED_NAME), name) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* The column that a stored value belongs in, or NULL if it has been dropped. */
+static Form_pg_attribute
+find_column(Relation rel, const VsoRows *stored, uint64 i)
+{
+	TupleDesc desc = RelationGetDescr(rel);
+	const char *name = vso_rows_cstring(stored, i, STORED_NAME);
+	int attnum = attnameAttNum(rel, name, false);
+
+	if (attnum > 0)
+		return TupleDescAttr(desc, attnum - 1);
+
+	if (!vso_rows_isnull(stored, i, STORED_ATTNUM))
+		attnum = DatumGetInt32(vso_rows_value(stored, i, STORED_ATTNUM));
+	if (attnum > 0 && attnum <= desc->natts)
+	{
+		Form_pg_attribute attr = TupleDescAttr(desc, attnum - 1);
+
+		if (attr->attisdropped)
+			return NULL;
+		if (!is_stored(stored, NameStr(attr->attname)))
+			return attr;
+	}
+	ereport(
+		ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+		errmsg("column \"%s\" of the quarantined row is no longer in table \"%s\"", name,
+			   RelationGetRelationName(rel)),
+		errhint("Insert the row yourself from row_data in vso.quarantine, then call vso.discard."));
+}
+
+static void
+execute_insert(VsoRelease *release, const char *sql, int nargs, Oid *types, Datum *values,
+			   const char *nulls)
+{
+	VsoRelease *outer = current;
+
+	SPI_connect();
+	current = release;
+	PG_TRY();
+	{
+		if (SPI_execute_with_args(sql, nargs, types, values, nulls, false, 0) < 0)
+			elog(ERROR, "could not run: %s", sql);
+	}
+	PG_FINALLY();
+	{
+		current = outer;
+	}
+	PG_END_TRY();
+	SPI_finish();
+}
+
+/* INSERT INTO <table> (<columns>) OVERRIDING SYSTEM VALUE VALUES ($1, ...) */
+static void
+insert_row(VsoRelease *release, const VsoRows *stored, char *corrected)
+{
+	Relation rel = table_open(release->table, RowExclusiveLock);
+	Oid *types = palloc(stored->count * sizeof(Oid));
+	Datum *values = palloc(stored->count * sizeof(Datum));
+	char *nulls = palloc(stored->count);
+	StringInfoData sql;
+	int nargs = 0;
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "INSERT INTO %s (", vso_qualified_name(release->table));
+	for (uint64 i = 0; i < stored->count; i++)
+	{
+		Form_pg_attribute attr = find_column(rel, stored, i);
+		char *string = vso_rows_cstring(stored, i, STORED_TEXT);
+
+		if (attr == NULL)
+			continue;
+		if (DatumGetBool(vso_rows_value(stored, i, STORED_IS_OUTPUT)))
+		{
+			release->column = pstrdup(NameStr(attr->attname));
+			string = corrected ? corrected : string;
+		}
+		appendStringInfo(&sql, "%s%s", nargs > 0 ? ", " : "",
+						 quote_identifier(NameStr(attr->attname)));
+		types[nargs] = attr->atttypid;
+		values[nargs] = vso_column_read(attr, string);
+		nulls[nargs++] = string == NULL ? 'n' : ' ';
+	}
+	appendStringInfoString(&sql, ") OVERRIDING SYSTEM VALUE VALUES (");
+	for (int i = 1; i <= nargs; i++)
+		appendStringInfo(&sql, "$%d%s", i, i < nargs ? ", " : ")");
+
+	if (release->column != NULL)
+		execute_insert(release, sql.data, nargs, types, values, nulls);
+	if (release->verdict == 0)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("no guard of table \"%s\" judged the released row",
+				   RelationGetRelationName(rel)),
+			errdetail(
+				"The guard is gone, disabled or in warn mode, or another trigger left the row out."),
+			errhint("See vso.guards, and call vso.attach again."));
+	table_close(rel, NoLock);
+}
+
+static void
+close_row(Datum id)
+{
+	static VsoQuery query = {"UPDATE vso_store.quarantine"
+							 " SET state = 'released', closed_at = clock_timestamp() WHERE id = $1",
+							 1,
+							 {UUIDOID},
+							 true};
+
+	(void) vso_store_query(&query, &id, NULL);
+}
+
+static void
+renew_verdict(Datum id, Datum verdict)
+{
+	static const char *const fields[] = {"gate",	 "failure", "next",
+										 "feedback", "errors",	"confirmation"};
+	static VsoQuery query = {
+		"UPDATE vso_store.quarantine SET (gate, failure, next, feedback, errors, confirmation)"
+		" = ($2, $3, $4, $5, $6, $7) WHERE id = $1",
+		7,
+		{UUIDOID, TEXTOID, TEXTOID, TEXTOID, TEXTOID, JSONBOID, UUIDOID},
+		true};
+	Datum args[lengthof(fields) + 1] = {id};
+	bool nulls[lengthof(fields) + 1] = {false};
+
+	for (int i = 0; i < lengthof(fields); i++)
+		args[i + 1] =
+			GetAttributeByName(DatumGetHeapTupleHeader(verdict), fields[i], &nulls[i + 1]);
+	(void) vso_store_query(&query, args, nulls);
+}
+
+static VsoRows
+lock_open_row(Datum id, bool id_is_null)
+{
+	VsoRows stored = vso_store_query(&lock_row, (Datum[]){ObjectIdGetDatum(GetUserId()), id},
+									 (bool[]){false, id_is_null});
+	const char *state = vso_rows_cstring(&stored, 0, STORED_STATE);
+
+	if (strcmp(state, "open") != 0)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the quarantined row is already %s", state),
+				errhint("Only rows in state \"open\" can be released."));
+	return stored;
+}
+
+Datum
+vso_sql_release(PG_FUNCTION_ARGS)
+{
+	Datum id = PG_GETARG_DATUM(0);
+	char *corrected = PG_ARGISNULL(1) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(1));
+	VsoRelease release = {.trigger_depth = vso_trigger_depth() + 1,
+						  .context = CurrentMemoryContext};
+	ErrorContextCallback quiet;
+	VsoRows stored;
+
+	vso_quiet_begin(&quiet);
+	PreventCommandIfReadOnly("vso.release()");
+	stored = lock_open_row(id, PG_ARGISNULL(0));
+	release.table = DatumGetObjectId(vso_rows_value(&stored, 0, STORED_TABLE));
+	if (corrected == NULL)
+	{
+		release.principal = vso_rows_cstring(&stored, 0, STORED_PRINCIPAL);
+		release.delegated = DatumGetBool(vso_rows_value(&stored, 0, STORED_DELEGATED));
+	}
+	(void) get_call_result_type(fcinfo, NULL, &release.verdict_desc);
+
+	insert_row(&release, &stored, corrected);
+
+	/* A correction that fails says nothing about the stored row. */
+	if (release.ok)
+		close_row(id);
+	else if (corrected == NULL)
+		renew_verdict(id, release.verdict);
+	vso_quiet_end(&quiet);
+	return release.verdict;
+}

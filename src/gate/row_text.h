@@ -1,0 +1,20 @@
+/*
+ * row_text.h
+ *	  A table's row as text, column by column, in a form that any session reads back the same.
+ */
+#ifndef VSO_ROW_TEXT_H
+#define VSO_ROW_TEXT_H
+
+#include "executor/tuptable.h"
+#include "utils/jsonb.h"
+
+/* A descriptor's output functions, prepared in the current memory context. */
+extern FmgrInfo *vso_row_outputs(TupleDesc desc);
+
+/* An object of each column's text, or null.  Generated columns are left out. */
+extern Jsonb *vso_row_print(TupleTableSlot *row, FmgrInfo *outputs);
+
+/* The value of a column with this text, which may be NULL. */
+extern Datum vso_column_read(Form_pg_attribute attr, char *string);
+
+#endif
