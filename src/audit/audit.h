@@ -22,8 +22,7 @@ typedef struct VsoAuditEntry
 	List *warnings;
 } VsoAuditEntry;
 
-/* An acceptance commits with the transaction.  A rejection is kept whatever the transaction does.
- */
+/* An acceptance commits with the transaction.  A rejection is kept whatever that does. */
 extern void vso_audit_write(const VsoAuditEntry *entry);
 
 #endif

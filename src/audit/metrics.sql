@@ -31,7 +31,9 @@ BEGIN ATOMIC
     FROM vso.audit a,
          LATERAL (SELECT coalesce(a.failure, 'ok') AS class) f,
          LATERAL (SELECT class NOT IN ('duplicate', 'in_progress', 'confirmation_required') AS judged) j
-    WHERE a.at >= coalesce(since, '-infinity') AND a.at < coalesce(until, 'infinity')
+    -- A COALESCE would not be let through the view's security barrier.
+    WHERE a.at >= CASE WHEN since IS NULL THEN '-infinity' ELSE since END
+      AND a.at < CASE WHEN until IS NULL THEN 'infinity' ELSE until END
     GROUP BY a.contract, a.version, a.provider, a.model
     ORDER BY a.contract, a.version, a.provider, a.model;
 END;

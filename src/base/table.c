@@ -22,6 +22,7 @@
 #include "catalog/index.h"
 #include "catalog/indexing.h"
 #include "catalog/pg_am.h"
+#include "common/hashfn.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
@@ -91,22 +92,53 @@ open_index(VsoTable *table, LOCKMODE lock)
 	return index;
 }
 
-/* A copy of the first row with the key that "dirty" can see. */
+/*
+ * A copy of the first row with the key that "dirty" can see.  "passed" gets a hash of the places of
+ * those that it cannot, or zero if there are none.
+ */
 static HeapTuple
-scan_index(const VsoTable *table, Relation rel, Relation index, const Datum *key, Snapshot dirty)
+scan_index(const VsoTable *table, Relation rel, Relation index, const Datum *key, Snapshot dirty,
+		   uint64 *passed)
 {
 	int nkeys = IndexRelationGetNumberOfKeyAttributes(index);
 	ScanKeyData keys[VSO_TABLE_MAX_KEYS];
 	SysScanDesc scan;
-	HeapTuple row;
+	HeapTuple row = NULL;
+	ItemPointer place;
 
 	for (int i = 0; i < nkeys; i++)
 		ScanKeyEntryInitialize(&keys[i], 0, index->rd_index->indkey.values[i],
 							   BTEqualStrategyNumber, InvalidOid, index->rd_indcollation[i],
 							   table->equals[i], key[i]);
 	scan = systable_beginscan_ordered(rel, index, dirty, nkeys, keys);
-	row = heap_copytuple(systable_getnext_ordered(scan, ForwardScanDirection));
+	*passed = 0;
+	while (row == NULL && (place = index_getnext_tid(scan->iscan, ForwardScanDirection)) != NULL)
+	{
+		if (index_fetch_heap(scan->iscan, scan->slot))
+			row = ExecCopySlotHeapTuple(scan->slot);
+		else
+			*passed = hash_combine64(*passed, itemptr_encode(place));
+	}
 	systable_endscan_ordered(scan);
+	return row;
+}
+
+/*
+ * An update that commits between the reading of the index and that of the table hides the old row
+ * without showing the new one.  So a row is absent only once two scans have met the same dead ones.
+ */
+static HeapTuple
+find_dirty(const VsoTable *table, Relation rel, Relation index, const Datum *key, Snapshot dirty)
+{
+	uint64 passed = 0;
+	uint64 before;
+	HeapTuple row;
+
+	do
+	{
+		before = passed;
+		row = scan_index(table, rel, index, key, dirty, &passed);
+	} while (row == NULL && passed != before);
 	return row;
 }
 
@@ -121,7 +153,7 @@ vso_table_find(VsoTable *table, const Datum *key, Datum *values, bool *nulls)
 	HeapTuple row;
 
 	InitDirtySnapshot(dirty);
-	while ((row = scan_index(table, rel, index, key, &dirty)) != NULL)
+	while ((row = find_dirty(table, rel, index, key, &dirty)) != NULL)
 	{
 		TransactionId writer = TransactionIdIsValid(dirty.xmin) ? dirty.xmin : dirty.xmax;
 

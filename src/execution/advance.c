@@ -334,6 +334,10 @@ advance_entry(Pass *pass, const VsoVersionGroup *group, VsoVersionPosition posit
 static void
 describe_pass(void *pass)
 {
+	/* A broken constraint would show the owner's view of the row to the caller, and to the log. */
+	if (ERRCODE_TO_CATEGORY(geterrcode()) == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION)
+		errdetail("The version of resource \"%s\" could not be advanced.",
+				  ((Pass *) pass)->spec->name);
 	errcontext("advancing the version of resource \"%s\"", ((Pass *) pass)->spec->name);
 }
 

@@ -51,8 +51,7 @@ advance_all(void)
 	vso_quiet_begin(&quiet);
 	do
 	{
-		/* Closing another portal may have queued the caller's triggers, which are not the owner's.
-		 */
+		/* Closing another portal may have queued triggers, which must not run as the owner. */
 		AfterTriggerFireDeferred();
 		PushActiveSnapshot(GetTransactionSnapshot());
 		vso_advance();

@@ -3,9 +3,10 @@
  *	  Resource versions: spent at admission, advanced at commit.
  *
  * Usually the row is locked until the transaction ends, and has a new version by then, so no other
- * transaction can meet the spent one.  It need only be noted in memory, for this transaction's
- *later requests and for the advance.  In every other case it is recorded in a table with a unique
- *index. A request looks in both places, since contracts that share a row may treat it differently.
+ * transaction can meet the spent one.  It need only be noted in memory, for the advance and for
+ * this transaction's later requests.  In every other case it is recorded in a table with a unique
+ * index.  A request looks in both places, since contracts that share a row may treat it in
+ * different ways.
  */
 #include "postgres.h"
 

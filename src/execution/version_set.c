@@ -283,8 +283,9 @@ make_room(Size words)
 
 	if (set->nentries >= set->nbuckets)
 	{
-		VsoVersionPosition *buckets = palloc_extended(
-			2 * set->nbuckets * sizeof(VsoVersionPosition), MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+		VsoVersionPosition *buckets = MemoryContextAllocExtended(
+			TopTransactionContext, 2 * set->nbuckets * sizeof(VsoVersionPosition),
+			MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
 
 		pfree(set->buckets);
 		set->buckets = buckets;
