@@ -37,6 +37,7 @@ BEGIN
             MESSAGE = format('version %s of contract "%s" is retired', v.version, c.name),
             HINT = 'To bring its schema back, register it with version => the next number.';
     END IF;
+    PERFORM vso_store.check_rules_fit(c, v.version, activating => true);
 
     UPDATE vso_store.contract SET active_version = v.version WHERE id = c.id;
     PERFORM vso_store.changed(caller, c.id, 'activate',

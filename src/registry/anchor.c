@@ -24,6 +24,7 @@
 #include "utils/builtins.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "base/compat.h"
@@ -132,6 +133,7 @@ vso_anchor_find(int32 contract, const char *name)
 
 	/* The contract's row may come from a commit of which the catalog caches have not yet heard. */
 	AcceptInvalidationMessages();
+	InvalidateCatalogSnapshot();
 
 	anchor = vso_anchor_relid(contract);
 	if (!OidIsValid(anchor))

@@ -3,7 +3,7 @@
  *	  The per-backend cache of loaded contracts.
  *
  * An entry is one version of one contract, under the words by which it was asked for, in a memory
- * context of its own.  It is never changed once loaded.  An invalidation of the contract's anchor
+ * context of its own.  What it has loaded never changes.  An invalidation of the contract's anchor
  * marks it stale, and the next call loads another in its place.
  *
  * Callers may keep an entry until their transaction ends.  So entries are freed at one point only:
@@ -28,11 +28,15 @@
 #define MAX_ENTRIES 1024
 #define MAX_BYTES (64 * 1024 * 1024)
 
+/* Rows can name any number of versions that do not exist, so one entry stands for them all. */
+#define MISSING_VERSIONS (-1)
+
 typedef struct Entry
 {
 	VsoContract contract; /* first, so that callers' pointers lead back here */
 	const char *spec;
-	int32 asked_version;
+	int32 asked_version; /* 0 for the spec's own, or MISSING_VERSIONS */
+	int32 latest_version;
 	bool stale;
 
 	Oid role; /* whose privileges "held" is, as of "role_epoch" */
@@ -62,42 +66,47 @@ static uint64 role_epoch = 1; /* grows whenever roles or memberships change */
 static MemoryContext cache_context;
 
 static void
-mark_stale(dlist_head *chain, Oid relid)
+mark_all_stale(bool only_with_rules)
 {
-	dlist_iter iter;
-
-	dlist_foreach (iter, chain)
+	for (int i = 0; i < MAX_ENTRIES; i++)
 	{
-		Entry *entry = dlist_container(Entry, by_anchor, iter.cur);
+		dlist_iter iter;
 
-		if (!OidIsValid(relid) || entry->anchor == relid)
-			entry->stale = true;
+		dlist_foreach (iter, &by_anchor[i])
+		{
+			Entry *entry = dlist_container(Entry, by_anchor, iter.cur);
+
+			entry->stale |= !only_with_rules || entry->contract.rule_revision > 0;
+		}
 	}
 }
 
 static void
 relation_changed(Datum arg, Oid relid)
 {
-	if (OidIsValid(relid))
-		mark_stale(&by_anchor[relid % MAX_ENTRIES], relid);
-	else
-	{
-		for (int i = 0; i < MAX_ENTRIES; i++)
-			mark_stale(&by_anchor[i], InvalidOid);
-	}
-}
+	dlist_iter iter;
 
-static void
-roles_changed(Datum arg, int cache, uint32 hash)
-{
-	role_epoch++;
+	if (!OidIsValid(relid))
+		mark_all_stale(false);
+	dlist_foreach (iter, &by_anchor[relid % MAX_ENTRIES])
+	{
+		Entry *entry = dlist_container(Entry, by_anchor, iter.cur);
+
+		entry->stale |= entry->anchor == relid;
+	}
 }
 
 /* A rule is kept as a function, and may call others. */
 static void
 functions_changed(Datum arg, int cache, uint32 hash)
 {
-	relation_changed(arg, InvalidOid);
+	mark_all_stale(true);
+}
+
+static void
+roles_changed(Datum arg, int cache, uint32 hash)
+{
+	role_epoch++;
 }
 
 static bool
@@ -183,6 +192,7 @@ load_entry(const VsoStoredContract *stored, int32 version, const char *spec, int
 
 	*entry = (Entry){.contract = stored->settings,
 					 .asked_version = asked_version,
+					 .latest_version = stored->latest_version,
 					 .anchor = anchor,
 					 .context = context};
 	dlist_push_head(&by_anchor[anchor % MAX_ENTRIES], &entry->by_anchor);
@@ -202,6 +212,7 @@ load_entry(const VsoStoredContract *stored, int32 version, const char *spec, int
 			if (asked_version == 0)
 				vso_raise_unknown_version(contract->name, version);
 			contract->retired = true;
+			entry->asked_version = MISSING_VERSIONS;
 		}
 	}
 	PG_CATCH();
@@ -284,8 +295,8 @@ is_entry_for(const Entry *entry, const char *spec, int32 version)
 	return entry->asked_version == version && strcmp(entry->spec, spec) == 0;
 }
 
-static pg_noinline Entry *
-find_or_load(const char *spec, int32 version, const VsoPrivilege *privilege)
+static Entry *
+find(const char *spec, int32 version)
 {
 	dlist_iter iter;
 
@@ -295,15 +306,30 @@ find_or_load(const char *spec, int32 version, const VsoPrivilege *privilege)
 
 		if (!is_entry_for(entry, spec, version))
 			continue;
-		if (!entry->stale)
+		if (entry->stale)
 		{
-			dlist_move_head(&in_use, &entry->by_use);
-			return entry;
+			discard(entry);
+			return NULL;
 		}
-		discard(entry);
-		break;
+		dlist_move_head(&in_use, &entry->by_use);
+		return entry;
 	}
-	return load(spec, version, privilege);
+	return NULL;
+}
+
+static pg_noinline Entry *
+find_or_load(const char *spec, int32 version, const VsoPrivilege *privilege)
+{
+	Entry *entry = find(spec, version);
+
+	if (entry != NULL)
+		return entry;
+
+	entry = find(spec, MISSING_VERSIONS);
+	if (entry == NULL || version <= entry->latest_version)
+		return load(spec, version, privilege);
+	entry->contract.version = version;
+	return entry;
 }
 
 static inline Entry *

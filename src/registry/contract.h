@@ -38,7 +38,8 @@ typedef struct VsoContract
  * Loads "name" or "name@version" as of the latest commit, on behalf of the current user, and
  * raises if it is unknown or the privilege is lacking.  A "version" above zero overrides the
  * spec's, and if there is no such version the result is a retired one.  The result stays valid
- * until the transaction ends.
+ * until the transaction ends; but missing versions share one, which bears the number last asked
+ * for.
  */
 extern const VsoContract *vso_contract_get(const char *spec, int32 version, VsoPrivilege privilege);
 

@@ -123,11 +123,14 @@ BEGIN
     INSERT INTO vso_store.version
         (contract, version, source, schema, refs, formats, dialect, schema_hash, note, author)
     VALUES (c.id, next, source, schema, refs, formats, dialect, schema_hash, note, pg_get_userbyid(caller));
+    PERFORM vso_store.refuse_unless_allowed(c, next, allowed);
     PERFORM vso_store.changed(caller, c.id, 'register', jsonb_strip_nulls(jsonb_build_object(
         'version', next, 'schema_hash', schema_hash, 'allow', nullif(allowed, '{}'), 'note', note)));
 
     IF coalesce(activate, next = 1) THEN
         PERFORM vso_store.activate(caller, c.name, next);
+    ELSE
+        PERFORM vso_store.check_rules_fit(c, next, activating => false);
     END IF;
     RETURN next;
 END

@@ -46,8 +46,9 @@ vso_contract_read(const char *name, VsoStoredContract *contract)
 {
 	static VsoQuery query = {
 		"SELECT id, max_attempts, coalesce(require_key, false), external, tool, confirmation_ttl, "
-		"exported, rule_revision, require_key IS NOT NULL, coalesce(active_version, 0), revision "
-		"FROM vso_store.contract WHERE name = $1 AND dropped_at IS NULL",
+		"exported, rule_revision, require_key IS NOT NULL, coalesce(active_version, 0), revision, "
+		"(SELECT coalesce(max(version), 0) FROM vso_store.version WHERE contract = c.id) "
+		"FROM vso_store.contract c WHERE name = $1 AND dropped_at IS NULL",
 		1,
 		{TEXTOID}};
 	VsoRows rows = vso_store_query(&query, (Datum[]){CStringGetTextDatum(name)}, NULL);
@@ -67,7 +68,8 @@ vso_contract_read(const char *name, VsoStoredContract *contract)
 							.exported = DatumGetBool(rows.values[6]),
 							.require_key_is_set = DatumGetBool(rows.values[8]),
 							.active_version = DatumGetInt32(rows.values[9]),
-							.revision = DatumGetInt32(rows.values[10])};
+							.revision = DatumGetInt32(rows.values[10]),
+							.latest_version = DatumGetInt32(rows.values[11])};
 	return true;
 }
 
@@ -198,5 +200,8 @@ vso_contract_compile(VsoContract *contract, bool exported)
 	contract->schema = vso_schema_compile(stored.schema, &sources.options, NULL);
 	if (exported)
 		contract->exports = vso_exports_create(stored.source, contract->schema, &sources);
+	else
+		pfree(stored.source);
+	pfree(stored.schema);
 	return true;
 }

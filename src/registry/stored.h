@@ -15,7 +15,8 @@ typedef struct VsoStoredContract
 	VsoContract settings; /* less its owner, and all that belongs to a version */
 	bool exported;
 	bool require_key_is_set;
-	int32 active_version;
+	int32 active_version; /* 0 if there is none */
+	int32 latest_version;
 	int32 revision;
 } VsoStoredContract;
 
