@@ -10,7 +10,7 @@ EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(top)/vso.con
 LAYERS = base json schema provider rules registry execution audit gate
 
 # These goals install what they need, so they must work before there is a pg_config.
-TASKS = demo psql test bench lint
+TASKS = demo psql test bench lint deb dist
 ifneq ($(filter $(TASKS),$(MAKECMDGOALS)),)
 include $(top)/scripts/tasks.mk
 else
@@ -24,6 +24,7 @@ OBJS = $(patsubst %.c,%.o,src/vso.c $(foreach layer,$(LAYERS),$(call find,src/$(
 parts = $(call find,src/$(1)/tables.sql) $(filter-out %/tables.sql,$(call find,src/$(1)/*.sql))
 SCRIPT_PARTS = src/prologue.sql $(foreach layer,$(LAYERS),$(call parts,$(layer))) src/epilogue.sql
 DATA_built = vso--$(EXTVERSION).sql
+DATA = $(call find,updates/vso--*--*.sql)
 
 REGRESS = $(basename $(notdir $(call find,sql/*.sql)))
 REGRESS_OPTS = --load-extension=vso --encoding=UTF8 --no-locale

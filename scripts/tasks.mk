@@ -27,3 +27,7 @@ bench:
 lint:
 	@scripts/setup test lint
 	@scripts/lint
+
+deb dist:
+	@scripts/setup $@
+	@scripts/package $@ $(EXTVERSION)
