@@ -11,11 +11,15 @@
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
+
+/* Callers ask the new row whether it is heap-only. */
+#define vso_heap_update(rel, old, row) simple_heap_update(rel, old, row, &(TU_UpdateIndexes){0})
 #else
 #include "access/attmap.h"
 #include "catalog/pg_class.h"
 #include "utils/acl.h"
 
+#define vso_heap_update simple_heap_update
 #define build_attrmap_by_name(from, to, missing_ok) (build_attrmap_by_name)(from, to)
 
 /* For tables and for schemas only. */

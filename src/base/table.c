@@ -344,7 +344,7 @@ vso_table_update(VsoTable *table, HeapTuple row, Datum *values, bool *nulls)
 
 	rel = vso_table_open(table);
 	changed = heap_form_tuple(RelationGetDescr(rel), values, nulls);
-	simple_heap_update(rel, &row->t_self, changed);
+	vso_heap_update(rel, &row->t_self, changed);
 	if (!HeapTupleIsHeapOnly(changed))
 		(void) index_row(rel, changed, values, nulls, NULL);
 	heap_freetuple(changed);
