@@ -17,12 +17,12 @@ def describe(db):
     """Every object of the extension. Only a dump for pg_upgrade has them, mixed with OIDs."""
     command = ["pg_dump", "--binary-upgrade", "--schema-only", db.info.dbname]
     dump = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    noise = r"^(--|\\|SELECT pg_catalog.binary_upgrade_|SET relfrozenxid|DROP EXTENSION).*\n"
+    noise = r"^(--|\\|SELECT pg_catalog.binary_upgrade_|SET relfrozenxid|WHERE oid = '\d).*\n"
     dumped = db.execute(
         "SELECT t::regclass::text, c FROM pg_extension, unnest(extconfig, extcondition) u (t, c)"
         " WHERE extname = 'vso' ORDER BY 1"
     )
-    return re.sub(noise, "", dump, flags=re.M).splitlines(), dumped.fetchall()
+    return re.sub(noise, "", dump, flags=re.M).splitlines() + dumped.fetchall()
 
 
 @pytest.fixture
