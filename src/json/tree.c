@@ -10,6 +10,7 @@
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/json.h"
 
 #include "base/ascii.h"
 #include "base/limits.h"
@@ -366,6 +367,43 @@ vso_tree_append_json(StringInfo out, const VsoTree *node)
 		return false;
 	(void) JsonbToCString(out, &doc->root, VARSIZE(doc));
 	return true;
+}
+
+void
+vso_tree_append_compact(StringInfo out, const VsoTree *node)
+{
+	bool object = node->value.kind == VSO_JSON_OBJECT;
+
+	if (!object && node->value.kind != VSO_JSON_ARRAY)
+	{
+		(void) vso_tree_append_json(out, node);
+		return;
+	}
+	check_stack_depth();
+	appendStringInfoChar(out, object ? '{' : '[');
+	for (const VsoTree *child = node->first; child != NULL; child = child->next)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (child != node->first)
+			appendStringInfoChar(out, ',');
+		if (object)
+		{
+			escape_json(out, vso_cstring(child->key));
+			appendStringInfoChar(out, ':');
+		}
+		vso_tree_append_compact(out, child);
+	}
+	appendStringInfoChar(out, object ? '}' : ']');
+}
+
+const VsoTree *
+vso_tree_member(const VsoTree *object, const char *name)
+{
+	const VsoTree *member = object != NULL ? object->first : NULL;
+
+	while (member != NULL && !vso_string_is(member->key, name))
+		member = member->next;
+	return member;
 }
 
 bool

@@ -11,6 +11,11 @@
 #include "base/failure.h"
 #include "json/value.h"
 
+/* A string constant as the initializer of a VsoValue. */
+/* clang-format off */
+#define VSO_LITERAL(string) {string, sizeof(string) - 1, VSO_JSON_STRING}
+/* clang-format on */
+
 typedef struct VsoTree
 {
 	/* From text: its kind and its bytes, less a string's quotes.  From jsonb: the value itself. */
@@ -59,6 +64,12 @@ vso_tree_string(const VsoTree *node)
 
 /* Appends a value's JSON.  False if it is from jsonb and would be far over VSO_MAX_BYTES. */
 extern bool vso_tree_append_json(StringInfo out, const VsoTree *node);
+
+/* The same without white space, for a tree from text that is opened throughout. */
+extern void vso_tree_append_compact(StringInfo out, const VsoTree *node);
+
+/* The first member of that name; NULL if there is none, or "object" is NULL. */
+extern const VsoTree *vso_tree_member(const VsoTree *object, const char *name);
 
 /* Is it this integer, written plainly? */
 extern bool vso_tree_is_integer(const VsoTree *node, int integer);

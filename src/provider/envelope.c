@@ -16,34 +16,29 @@
 static bool
 is_envelope(VsoValue key)
 {
-#define NAME(name)                                                                                 \
-	{                                                                                              \
-		name, sizeof(name) - 1, VSO_JSON_STRING                                                    \
-	}
-	static const VsoValue names[] = {NAME("body"),
-									 NAME("candidates"),
-									 NAME("choices"),
-									 NAME("content"),
-									 NAME("custom"),
-									 NAME("error"),
-									 NAME("function"),
-									 NAME("functionCall"),
-									 NAME("function_call"),
-									 NAME("incomplete_content"),
-									 NAME("incomplete_details"),
-									 NAME("message"),
-									 NAME("metadata"),
-									 NAME("output"),
-									 NAME("parts"),
-									 NAME("promptFeedback"),
-									 NAME("prompt_feedback"),
-									 NAME("response"),
-									 NAME("result"),
-									 NAME("status"),
-									 NAME("steps"),
-									 NAME("toolUse"),
-									 NAME("tool_calls")};
-#undef NAME
+	static const VsoValue names[] = {VSO_LITERAL("body"),
+									 VSO_LITERAL("candidates"),
+									 VSO_LITERAL("choices"),
+									 VSO_LITERAL("content"),
+									 VSO_LITERAL("custom"),
+									 VSO_LITERAL("error"),
+									 VSO_LITERAL("function"),
+									 VSO_LITERAL("functionCall"),
+									 VSO_LITERAL("function_call"),
+									 VSO_LITERAL("incomplete_content"),
+									 VSO_LITERAL("incomplete_details"),
+									 VSO_LITERAL("message"),
+									 VSO_LITERAL("metadata"),
+									 VSO_LITERAL("output"),
+									 VSO_LITERAL("parts"),
+									 VSO_LITERAL("promptFeedback"),
+									 VSO_LITERAL("prompt_feedback"),
+									 VSO_LITERAL("response"),
+									 VSO_LITERAL("result"),
+									 VSO_LITERAL("status"),
+									 VSO_LITERAL("steps"),
+									 VSO_LITERAL("toolUse"),
+									 VSO_LITERAL("tool_calls")};
 
 	for (int i = 0; i < lengthof(names); i++)
 	{

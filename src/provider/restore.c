@@ -1,0 +1,324 @@
+/*
+ * restore.c
+ *	  Undoing an export: from what a provider was asked to write, back to the registered form.
+ *
+ * An output must first fit the schema that was sent.  That schema, compiled with marks, then leads
+ * the walk that takes off the wrapper and the nulls that stand for absent properties.  Nothing else
+ * is changed.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "provider/restore.h"
+#include "provider/rewrite.h"
+
+/* One profile's export. */
+typedef struct Sent
+{
+	const VsoProfile *profile;
+	const VsoSchema *schema; /* NULL if there is no export */
+	const char *wrapper;
+	bool *null_is_absent; /* by id */
+	bool *leads_to_mark;  /* by id: might a value that fits the node hold such a null? */
+} Sent;
+
+struct VsoExports
+{
+	const VsoSchema *schema;
+	List *documents;
+	MemoryContext context; /* of "sent" */
+	uint64 generation;	   /* of the profiles that it points to */
+	List *sent;
+};
+
+VsoExports *
+vso_exports_create(const text *source, const VsoSchema *schema, const VsoSources *sources)
+{
+	VsoExports *exports = palloc0(sizeof(VsoExports));
+
+	exports->schema = schema;
+	exports->documents = vso_documents(schema, source, sources);
+	exports->context =
+		AllocSetContextCreate(CurrentMemoryContext, "vso exports", ALLOCSET_SMALL_SIZES);
+	return exports;
+}
+
+static void
+find_marks(Sent *sent)
+{
+	int count = vso_schema_node_count(sent->schema);
+	List **referrers = palloc0(sizeof(List *) * count);
+	List *pending = NIL;
+	ListCell *cell;
+
+	for (int id = 0; id < count; id++)
+	{
+		const VsoNode *node = vso_schema_node(sent->schema, id);
+
+		foreach (cell, list_concat(vso_node_in_place(node), vso_node_children(node)))
+		{
+			int inner = ((VsoNode *) lfirst(cell))->id;
+
+			referrers[inner] = lappend_int(referrers[inner], id);
+		}
+		sent->null_is_absent[id] = vso_present(vso_property(node->source, VSO_NULL_IS_ABSENT));
+		if (sent->null_is_absent[id])
+			pending = lappend_int(pending, node->parent->id);
+	}
+	for (int i = 0; i < list_length(pending); i++)
+	{
+		int id = list_nth_int(pending, i);
+
+		if (!sent->leads_to_mark[id])
+			pending = list_concat(pending, referrers[id]);
+		sent->leads_to_mark[id] = true;
+	}
+}
+
+/* It is built in a context of the caller's, so that an error on the way leaves nothing behind. */
+static Sent *
+make_sent(VsoExports *exports, const VsoProfile *profile)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	MemoryContext scratch =
+		AllocSetContextCreate(caller, "vso export work", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext kept = AllocSetContextCreate(caller, "vso export", ALLOCSET_SMALL_SIZES);
+	Sent *sent = MemoryContextAllocZero(kept, sizeof(Sent));
+	VsoRewritten marked = {0};
+
+	MemoryContextSwitchTo(scratch);
+	if (vso_export(exports->schema, exports->documents, profile).json != NULL)
+		marked = vso_rewrite(exports->schema, exports->documents, profile, true);
+
+	MemoryContextSwitchTo(kept);
+	sent->profile = profile;
+	sent->schema = vso_export_compile(&marked, vso_schema_asserts_formats(exports->schema));
+	if (sent->schema != NULL)
+	{
+		sent->wrapper = marked.wrapper != NULL ? pstrdup(marked.wrapper) : NULL;
+		sent->null_is_absent = palloc0(sizeof(bool) * vso_schema_node_count(sent->schema));
+		sent->leads_to_mark = palloc0(sizeof(bool) * vso_schema_node_count(sent->schema));
+		MemoryContextSwitchTo(scratch);
+		find_marks(sent);
+	}
+
+	MemoryContextSwitchTo(exports->context);
+	exports->sent = lappend(exports->sent, sent);
+	MemoryContextSetParent(kept, exports->context);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+	return sent;
+}
+
+static const Sent *
+find_sent(VsoExports *exports, const VsoProfile *profile)
+{
+	ListCell *cell;
+
+	foreach (cell, exports->sent)
+	{
+		if (((Sent *) lfirst(cell))->profile == profile)
+			return lfirst(cell);
+	}
+	return make_sent(exports, profile);
+}
+
+typedef struct Walk
+{
+	const Sent *sent;
+	JsonbParseState *state;
+	JsonbValue *result;
+	bool dropped;
+} Walk;
+
+/* The first branch that the value fits.  One does, so the last of its type needs no check. */
+static const VsoNode *
+choose_branch(Walk *walk, const VsoNodes *branches, VsoValue value)
+{
+	const VsoNode *chosen = NULL;
+
+	for (int i = 0; i < branches->count; i++)
+	{
+		const VsoNode *branch = branches->items[i];
+
+		if (!((branch->ref != NULL ? branch->ref : branch)->types & vso_type_of(value)))
+			continue;
+		if (chosen != NULL && vso_node_check(walk->sent->schema, chosen, value) == VSO_OK)
+			break;
+		chosen = branch;
+	}
+	return chosen;
+}
+
+/* The node that has the value's properties or items; NULL if there is nothing to undo in them. */
+static const VsoNode *
+follow(Walk *walk, const VsoNode *node, VsoValue value)
+{
+	if (value.kind != VSO_JSON_OBJECT && value.kind != VSO_JSON_ARRAY)
+		return NULL;
+	while (node != NULL && walk->sent->leads_to_mark[node->id])
+	{
+		if (node->ref != NULL)
+			node = node->ref;
+		else if (node->any_of.count > 0)
+			node = choose_branch(walk, &node->any_of, value);
+		else
+			return node;
+	}
+	return NULL;
+}
+
+static void
+push(Walk *walk, JsonbIteratorToken token, VsoValue value)
+{
+	JsonbValue unpacked = vso_value_unpack(value);
+
+	(void) pushJsonbValue(&walk->state, token, &unpacked);
+}
+
+static void copy_container(Walk *walk, const VsoNode *node, VsoValue value);
+
+static void
+copy_child(Walk *walk, JsonbIteratorToken token, const VsoNode *node, VsoValue value)
+{
+	node = follow(walk, node, value);
+	if (node != NULL)
+		copy_container(walk, node, value);
+	else
+		push(walk, token, value);
+}
+
+static void
+copy_container(Walk *walk, const VsoNode *node, VsoValue value)
+{
+	bool object = value.kind == VSO_JSON_OBJECT;
+	VsoValue key;
+	VsoValue child;
+	int index = 0;
+
+	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
+	(void) pushJsonbValue(&walk->state, object ? WJB_BEGIN_OBJECT : WJB_BEGIN_ARRAY, NULL);
+	for (VsoCursor c = vso_members(value); vso_next_member(&c, &key, &child);)
+	{
+		const VsoNode *property = vso_properties_find(&node->properties, key);
+
+		if (child.kind == VSO_JSON_NULL && property != NULL &&
+			walk->sent->null_is_absent[property->id])
+		{
+			walk->dropped = true;
+			continue;
+		}
+		push(walk, WJB_KEY, key);
+		copy_child(walk, WJB_VALUE, property != NULL ? property : node->additional_properties,
+				   child);
+	}
+	for (VsoCursor c = vso_elements(value); vso_next_element(&c, &child); index++)
+		copy_child(walk, WJB_ELEM,
+				   index < node->prefix_items.count ? node->prefix_items.items[index] : node->items,
+				   child);
+	walk->result = pushJsonbValue(&walk->state, object ? WJB_END_OBJECT : WJB_END_ARRAY, NULL);
+}
+
+static VsoRestored
+undo(const Sent *sent, Jsonb *doc)
+{
+	VsoRestored restored = {.doc = doc, .profile_revision = sent->profile->label};
+	const VsoNode *node = vso_schema_root(sent->schema);
+	VsoValue value = vso_value(doc);
+	Walk walk = {sent};
+
+	if (sent->wrapper != NULL)
+	{
+		node = node->properties.items[0].node;
+		value = vso_property(value, sent->wrapper);
+	}
+	node = follow(&walk, node, value);
+	if (node != NULL)
+		copy_container(&walk, node, value);
+
+	if (walk.dropped)
+		restored.doc = JsonbValueToJsonb(walk.result);
+	else if (sent->wrapper != NULL)
+		restored.doc = vso_value_jsonb(value);
+	return restored;
+}
+
+/* Against the export that it comes nearest to. */
+static VsoRestored
+report(List *broken, Jsonb *doc)
+{
+	VsoRestored nearest = {0};
+	ListCell *cell;
+
+	foreach (cell, broken)
+	{
+		const Sent *sent = lfirst(cell);
+		VsoRestored restored = {.profile_revision = sent->profile->label};
+
+		restored.failure = vso_schema_check(sent->schema, doc, &restored.findings);
+		if (nearest.findings == NIL ||
+			list_length(restored.findings) < list_length(nearest.findings))
+			nearest = restored;
+	}
+	if (nearest.failure == VSO_SCHEMA_VIOLATION)
+		nearest.failure = VSO_PROVIDER_DRIFT;
+	foreach (cell, nearest.findings)
+		((VsoFinding *) lfirst(cell))->schema_path = NULL;
+	return nearest;
+}
+
+/* Returns false if none of the profiles has an export. */
+static bool
+try_profiles(VsoExports *exports, List *profiles, Jsonb *doc, VsoRestored *restored)
+{
+	List *broken = NIL;
+	ListCell *cell;
+
+	foreach (cell, profiles)
+	{
+		const Sent *sent = find_sent(exports, lfirst(cell));
+
+		if (sent->schema == NULL)
+			continue;
+		if (vso_schema_check(sent->schema, doc, NULL) == VSO_OK)
+		{
+			*restored = undo(sent, doc);
+			return true;
+		}
+		broken = lappend(broken, unconstify(Sent *, sent));
+	}
+	if (broken != NIL)
+		*restored = report(broken, doc);
+	return broken != NIL;
+}
+
+/* An output whose origin names no export may have been written under any. */
+VsoRestored
+vso_exports_restore(VsoExports *exports, const char *provider, const char *model, Jsonb *doc)
+{
+	uint64 generation;
+	List *profiles = vso_profiles(&generation);
+	VsoRestored restored = {.doc = doc};
+	List *current = NIL;
+	ListCell *cell;
+
+	if (generation != exports->generation)
+	{
+		exports->sent = NIL;
+		exports->generation = generation;
+		MemoryContextReset(exports->context);
+	}
+	if (try_profiles(exports, vso_profile_match(profiles, provider, model), doc, &restored))
+		return restored;
+
+	foreach (cell, profiles)
+	{
+		if (((VsoProfile *) lfirst(cell))->current)
+			current = lappend(current, lfirst(cell));
+	}
+	(void) try_profiles(exports, current, doc, &restored);
+	return restored;
+}

@@ -1,0 +1,38 @@
+/*
+ * rewrite.h
+ *	  Writing a schema in a provider's subset.
+ */
+#ifndef VSO_REWRITE_H
+#define VSO_REWRITE_H
+
+#include "provider/profile.h"
+#include "provider/written.h"
+
+/* Marks a property that is optional in the registered schema, and is null where it was left out. */
+#define VSO_NULL_IS_ABSENT "x-null-is-absent"
+
+typedef struct VsoRewritten
+{
+	const char *json;
+	const char *wrapper; /* the property that holds the document; NULL if it is the root */
+
+	/* Why there is no "json". */
+	const char *path;
+	const char *reason;
+} VsoRewritten;
+
+/*
+ * The result may still be beyond the provider, in its size or by recursion.  With "marked" it is
+ * for vso to read: it has VSO_NULL_IS_ABSENT, and is sensitive throughout if the schema is
+ * anywhere.
+ */
+extern VsoRewritten vso_rewrite(const VsoSchema *schema, List *documents, const VsoProfile *profile,
+								bool marked);
+
+/* The unmarked rewriting, if it passes lint for the provider. */
+extern VsoRewritten vso_export(const VsoSchema *schema, List *documents, const VsoProfile *profile);
+
+/* Compiles into the current context.  NULL if there is no schema, and then "rewritten" says why. */
+extern VsoSchema *vso_export_compile(VsoRewritten *rewritten, bool formats);
+
+#endif
