@@ -11,6 +11,12 @@
 /* Arrays and objects inside one another. */
 #define VSO_MAX_DEPTH 256
 
+/* Subschemas in one schema, and those that apply to one value once references are followed. */
+#define VSO_MAX_SUBSCHEMAS 200000
+
+/* Subschemas that apply to one value, each within the last. */
+#define VSO_MAX_REF_DEPTH 1000
+
 /* Violations in one report; nobody acts on more. */
 #define VSO_MAX_VIOLATIONS 100
 

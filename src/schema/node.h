@@ -150,7 +150,8 @@ extern const VsoNode *vso_properties_find(const VsoProperties *properties, VsoVa
 extern List *vso_node_in_place(const VsoNode *node);
 extern List *vso_node_children(const VsoNode *node);
 
-/* The one VSO_TYPE_ bit of a value. */
+/* The VSO_TYPE_ bits that values of a kind can have, and the one bit of a value. */
+extern uint8 vso_kind_types(VsoKind kind);
 extern uint8 vso_type_of(VsoValue value);
 
 /* A set of types in words: "a string or null". */

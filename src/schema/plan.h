@@ -1,0 +1,215 @@
+/*
+ * plan.h
+ *	  What the evaluator runs: for each node and each kind of value, one step.
+ *
+ * Knowing the kind settles most of a schema ahead of time.  "type" disappears, as do the keywords
+ * for other kinds, and the branches of a union that cannot hold; a $ref becomes its target's step.
+ */
+#ifndef VSO_PLAN_H
+#define VSO_PLAN_H
+
+#include "json/number.h"
+#include "schema/names.h"
+#include "schema/node.h"
+
+typedef struct VsoStep VsoStep;
+typedef struct VsoRun VsoRun;
+typedef bool (*VsoStepFunction)(const VsoStep *step, VsoValue value, VsoRun *run);
+
+/* By VsoKind.  A NULL step accepts every value of its kind. */
+typedef struct VsoPlan
+{
+	const VsoStep *steps[VSO_JSON_OBJECT + 1];
+} VsoPlan;
+
+struct VsoSchema
+{
+	VsoPlan *plans; /* by node id; the root's is the first */
+	List *nodes;
+	bool formats;
+};
+
+typedef enum VsoOp
+{
+	VSO_OP_ALL,
+	VSO_OP_TYPE,
+	VSO_OP_CONST,
+	VSO_OP_ENUM,
+	VSO_OP_BOUND,
+	VSO_OP_MULTIPLE,
+	VSO_OP_LENGTH,
+	VSO_OP_PATTERN,
+	VSO_OP_FORMAT,
+	VSO_OP_COUNT,
+	VSO_OP_UNIQUE,
+	VSO_OP_ITEMS,
+	VSO_OP_CONTAINS,
+	VSO_OP_MEMBERS, /* properties, patternProperties, additionalProperties and required */
+	VSO_OP_NAMES,
+	VSO_OP_DEPENDENT,
+	VSO_OP_ANY_OF,
+	VSO_OP_ONE_OF,
+	VSO_OP_NOT,
+	VSO_OP_IF,
+	VSO_OP_UNEVALUATED
+} VsoOp;
+
+typedef struct VsoSteps
+{
+	int count;
+	const VsoStep **items;
+} VsoSteps;
+
+typedef struct VsoHashedValue
+{
+	uint64 hash;
+	VsoValue value;
+} VsoHashedValue;
+
+struct VsoStep
+{
+	VsoStepFunction function;
+	const VsoNode *node; /* whose keywords it stands for */
+	VsoOp op;
+	union
+	{
+		VsoNames strings; /* CONST and ENUM, for a string */
+		struct
+		{
+			int count;
+			VsoHashedValue *items; /* in order of hash */
+		} values;				   /* CONST and ENUM, for other kinds */
+		struct
+		{
+			VsoNumber limit;
+			int side; /* 1 for a minimum, -1 for a maximum */
+			bool exclusive;
+		} bound;
+		VsoRange range;		 /* LENGTH and COUNT */
+		const VsoPlan *plan; /* ITEMS (after the prefix), CONTAINS, NAMES and UNEVALUATED */
+		struct
+		{
+			VsoNames names;		   /* each target is a VsoPlan */
+			const VsoPlan *others; /* for additional properties */
+			uint32 required;
+		} members;
+		struct
+		{
+			VsoSteps steps;
+			VsoValue tag;	 /* the property that tells a union's objects apart, or absent */
+			VsoNames by_tag; /* each target is the step for the branches that allow that tag */
+		} list;				 /* ALL, ANY_OF and ONE_OF */
+		struct
+		{
+			const VsoStep *test; /* IF and NOT */
+			const VsoStep *then; /* IF and DEPENDENT */
+			const VsoStep *otherwise;
+			VsoValue name; /* DEPENDENT */
+		} branch;
+	};
+};
+
+/* The state of one evaluation. */
+struct VsoRun
+{
+	int64 fuel; /* work that may be done before the next look at interrupts and limits */
+	const VsoSchema *schema;
+	const char *limit; /* the limit that was hit, in words; every answer after that is void */
+	const VsoNode *limit_node;
+	VsoValue document;
+	int64 spent;
+	struct memo_hash *memo;
+};
+
+/* plan.c */
+extern void vso_plan(VsoSchema *schema);
+
+/* tag.c */
+extern VsoValue vso_union_tag(const VsoSchema *schema, List *branches);
+extern bool vso_tag_values(const VsoSchema *schema, const VsoNode *node, VsoValue tag,
+						   List **values);
+extern List *vso_listed_values(const VsoNode *node, VsoOp op);
+extern List *vso_viable_branches(const VsoSchema *schema, VsoNodes branches, VsoKind kind);
+extern List *vso_conjuncts(const VsoNode *node);
+
+/* evaluate.c */
+extern VsoStepFunction vso_step_function(const VsoStep *step, VsoKind kind);
+extern bool vso_reject(const VsoStep *step, VsoValue value, VsoRun *run);
+extern bool vso_pattern_matches(VsoRun *run, const VsoNode *node, VsoRegex *regex, VsoValue string);
+extern uint32 vso_count_contained(const VsoStep *step, VsoValue array, uint32 enough, VsoRun *run);
+
+/* run.c */
+extern bool vso_run_slowly(const VsoStep *step, VsoValue value, VsoRun *run);
+extern bool vso_run_refuel(VsoRun *run, const VsoNode *node);
+extern void vso_run_give_up(VsoRun *run, const VsoNode *node, const char *limit);
+extern VsoFailure vso_check_value(const VsoSchema *schema, const VsoNode *node, VsoValue value,
+								  List **findings);
+
+/* evaluated.c: sets a flag for each item or property that the node's other keywords evaluate. */
+extern void vso_mark_evaluated(VsoRun *run, const VsoNode *node, VsoValue value, bool *evaluated);
+
+/* report.c */
+extern List *vso_report(VsoRun *run, const VsoNode *node, VsoValue value);
+
+/* Little enough that as many nested steps fit the slack that the server leaves on the stack. */
+#define VSO_FUEL 1024
+
+/* The work of looking at a value, not counting what is within its children. */
+static inline int64
+vso_cost(VsoValue value)
+{
+	return (int64) value.len + 1;
+}
+
+static inline VsoRun
+vso_run_start(const VsoSchema *schema, VsoValue document)
+{
+	return (VsoRun){VSO_FUEL, schema, .document = document};
+}
+
+static inline const VsoPlan *
+vso_plan_of(const VsoSchema *schema, const VsoNode *node)
+{
+	return &schema->plans[node->id];
+}
+
+static inline bool
+vso_step_rejects_all(const VsoStep *step)
+{
+	return step != NULL && step->function == vso_reject;
+}
+
+static inline bool
+vso_step_holds(const VsoStep *step, VsoValue value, VsoRun *run)
+{
+	return step == NULL || step->function(step, value, run);
+}
+
+static inline bool
+vso_plan_holds(const VsoPlan *plan, VsoValue value, VsoRun *run)
+{
+	return vso_step_holds(plan->steps[value.kind], value, run);
+}
+
+static inline bool
+vso_node_holds(const VsoNode *node, VsoValue value, VsoRun *run)
+{
+	return vso_plan_holds(vso_plan_of(run->schema, node), value, run);
+}
+
+/* Walks an array's items, with no names, or an object's properties. */
+static inline VsoCursor
+vso_children(VsoValue container)
+{
+	return container.kind == VSO_JSON_OBJECT ? vso_members(container) : vso_elements(container);
+}
+
+static inline bool
+vso_next_child(VsoCursor *cursor, VsoValue container, VsoValue *name, VsoValue *child)
+{
+	*name = VSO_ABSENT;
+	return container.kind == VSO_JSON_OBJECT ? vso_next_member(cursor, name, child)
+											 : vso_next_element(cursor, child);
+}
+
+#endif
