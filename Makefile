@@ -10,7 +10,7 @@ EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(top)/vso.con
 LAYERS = base json schema provider rules registry execution audit gate
 
 # These goals install what they need, so they must work before there is a pg_config.
-TASKS = demo psql test bench lint deb dist
+TASKS = demo psql test test-asan test-valgrind test-discard-caches fuzz bench lint deb dist
 ifneq ($(filter $(TASKS),$(MAKECMDGOALS)),)
 include $(top)/scripts/tasks.mk
 else

@@ -19,6 +19,15 @@ test:
 	@scripts/setup test
 	@scripts/test $(SUITES)
 
+test-asan test-valgrind test-discard-caches:
+	@scripts/setup test $(@:test-%=%)
+	@scripts/test-under $(@:test-%=%) $(SUITES)
+
+# FUZZ_SECONDS is the time for each target.
+fuzz:
+	@scripts/setup fuzz
+	@test/fuzz/run
+
 BENCHMARKS = $(sort $(wildcard test/bench/*.py))
 bench:
 	@scripts/setup test
