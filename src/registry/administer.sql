@@ -141,7 +141,7 @@ DECLARE
 BEGIN
     -- A contract that lost its anchor is open to superusers alone, and only for this.
     SELECT id INTO target FROM vso_store.contract
-    WHERE name = contract AND dropped_at IS NULL
+    WHERE name = drop_contract.contract AND dropped_at IS NULL
       AND vso_store.anchor(id) IS NULL AND vso_store.role_may(caller, id, 'own')
     FOR NO KEY UPDATE;
     IF NOT FOUND THEN

@@ -38,7 +38,7 @@ COMMENT ON FUNCTION vso_store.lock_or_create_contract IS 'like lock_contract, bu
 
 -- The version that a schema already is, or NULL if it is to be the next one.
 CREATE FUNCTION vso_store.existing_version(c vso_store.contract, hash text, formats boolean,
-                                           asserted bigint, next integer)
+                                           asserted bigint, next_version integer)
 RETURNS vso_store.version LANGUAGE plpgsql STABLE AS $$
 DECLARE
     same vso_store.version;
@@ -47,20 +47,20 @@ BEGIN
     WHERE v.contract = c.id AND v.schema_hash = hash AND v.formats = existing_version.formats
     ORDER BY v.version = asserted DESC, v.version DESC LIMIT 1;
 
-    IF asserted IS NULL OR asserted = coalesce(same.version, next) THEN
+    IF asserted IS NULL OR asserted = coalesce(same.version, next_version) THEN
         RETURN same;
-    ELSIF asserted = next AND same.retired_at IS NOT NULL THEN
+    ELSIF asserted = next_version AND same.retired_at IS NOT NULL THEN
         RETURN NULL;
-    ELSIF asserted BETWEEN 1 AND next - 1 THEN
+    ELSIF asserted BETWEEN 1 AND next_version - 1 THEN
         RAISE duplicate_object USING
             MESSAGE = format('version %s of contract "%s" already exists with a different schema', asserted, c.name),
             HINT = format('Versions cannot be changed. This schema %s version %s.',
-                          CASE WHEN same.version IS NULL THEN 'would be' ELSE 'is' END, coalesce(same.version, next));
+                          CASE WHEN same.version IS NULL THEN 'would be' ELSE 'is' END, coalesce(same.version, next_version));
     END IF;
     RAISE invalid_parameter_value USING
         MESSAGE = format('this schema %s version %s of contract "%s", not version %s',
                          CASE WHEN same.version IS NULL THEN 'would be' ELSE 'is already' END,
-                         coalesce(same.version, next), c.name, asserted),
+                         coalesce(same.version, next_version), c.name, asserted),
         HINT = 'Versions are numbered from 1 without gaps; vso.versions lists them.';
 END
 $$;
@@ -105,7 +105,7 @@ RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
     allowed constant text[] := array_remove(regexp_split_to_array(lower(coalesce(allow, '')), '[\s,{}]+'), '');
     c constant vso_store.contract := vso_store.lock_or_create_contract(caller, contract);
-    next constant integer := coalesce(max(v.version), 0) + 1 FROM vso_store.version v WHERE v.contract = c.id;
+    next_version constant integer := coalesce(max(v.version), 0) + 1 FROM vso_store.version v WHERE v.contract = c.id;
     same vso_store.version;
 BEGIN
     IF NOT allowed <@ '{unknown_keywords,breaking,meaning,fixtures}' THEN
@@ -114,7 +114,7 @@ BEGIN
     END IF;
 
     formats := coalesce(formats, true);
-    same := vso_store.existing_version(c, schema_hash, formats, version, next);
+    same := vso_store.existing_version(c, schema_hash, formats, version, next_version);
     IF same.version IS NOT NULL THEN
         PERFORM vso_store.register_again(caller, c, same, source, activate);
         RETURN same.version;
@@ -122,17 +122,17 @@ BEGIN
 
     INSERT INTO vso_store.version
         (contract, version, source, schema, refs, formats, dialect, schema_hash, note, author)
-    VALUES (c.id, next, source, schema, refs, formats, dialect, schema_hash, note, pg_get_userbyid(caller));
-    PERFORM vso_store.refuse_unless_allowed(c, next, allowed);
+    VALUES (c.id, next_version, source, schema, refs, formats, dialect, schema_hash, note, pg_get_userbyid(caller));
+    PERFORM vso_store.refuse_unless_allowed(c, next_version, allowed);
     PERFORM vso_store.changed(caller, c.id, 'register', jsonb_strip_nulls(jsonb_build_object(
-        'version', next, 'schema_hash', schema_hash, 'allow', nullif(allowed, '{}'), 'note', note)));
+        'version', next_version, 'schema_hash', schema_hash, 'allow', nullif(allowed, '{}'), 'note', note)));
 
-    IF coalesce(activate, next = 1) THEN
-        PERFORM vso_store.activate(caller, c.name, next);
+    IF coalesce(activate, next_version = 1) THEN
+        PERFORM vso_store.activate(caller, c.name, next_version);
     ELSE
-        PERFORM vso_store.check_rules_fit(c, next, activating => false);
+        PERFORM vso_store.check_rules_fit(c, next_version, activating => false);
     END IF;
-    RETURN next;
+    RETURN next_version;
 END
 $$;
 COMMENT ON FUNCTION vso_store.register IS 'behind vso.register';

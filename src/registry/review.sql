@@ -66,7 +66,7 @@ BEGIN
         IF remark.reason IS NULL THEN
             notices := notices || remark.line;
         ELSIF remark.reason <> ALL (allowed) THEN
-            refusals := refusals || (remark.reason || ': ' || remark.line);
+            refusals := refusals || format('(%s) %s', remark.reason, remark.line);
             reasons := array_remove(reasons, remark.reason) || remark.reason;
         END IF;
     END LOOP;
@@ -75,7 +75,7 @@ BEGIN
         RAISE invalid_parameter_value USING
             MESSAGE = format('cannot register version %s of contract "%s": %s', version, c.name, refusals[1]),
             DETAIL = concat_ws(E'\n',
-                CASE WHEN previous IS NULL THEN 'Found:' ELSE format('Found, against version %s:', previous) END,
+                format('%s found%s:', cardinality(refusals), ', against version ' || previous),
                 array_to_string(refusals[:shown], E'\n'),
                 'and ' || nullif(greatest(cardinality(refusals) - shown, 0), 0) || ' more'),
             HINT = format('%s If all this is meant, add allow => %L.',

@@ -17,6 +17,8 @@
 #include "json/value.h"
 #include "registry/stored.h"
 
+PG_FUNCTION_INFO_V1(vso_sql_referenced_schema);
+
 char *
 vso_spec_split(const char *spec, int32 *version)
 {
@@ -141,6 +143,12 @@ vso_referenced_schema(const text *source)
 	return DatumGetJsonbP(
 		DirectFunctionCall2(jsonb_concat, JsonbPGetDatum(vso_parse(dialect, strlen(dialect)).doc),
 							JsonbPGetDatum(schema)));
+}
+
+Datum
+vso_sql_referenced_schema(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_JSONB_P(vso_referenced_schema(PG_GETARG_TEXT_PP(0)));
 }
 
 static const text *

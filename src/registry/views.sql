@@ -9,11 +9,16 @@ FROM vso_store.contract c
 WHERE c.dropped_at IS NULL AND vso_store.may(c.id, 'any');
 COMMENT ON VIEW vso.contracts IS 'the contracts on which you have a privilege, with their settings';
 
+CREATE FUNCTION vso_store.referenced_schema(source text) RETURNS jsonb
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'vso_sql_referenced_schema';
+COMMENT ON FUNCTION vso_store.referenced_schema IS 'for views: a referenced contract''s schema, with its dialect stated';
+
 CREATE VIEW vso.versions WITH (security_barrier) AS
 SELECT c.name AS contract, v.version,
        v.version IS NOT DISTINCT FROM c.active_version AS active, v.retired_at IS NOT NULL AS retired,
        v.schema, v.source,
-       (SELECT coalesce(jsonb_object_agg(key, value::jsonb), '{}') FROM jsonb_each_text(v.refs)) AS refs,
+       (SELECT coalesce(jsonb_object_agg(key, vso_store.referenced_schema(value)), '{}')
+        FROM jsonb_each_text(v.refs)) AS refs,
        v.formats, v.dialect, v.schema_hash, v.note, v.author, v.created_at, v.retired_at
 FROM vso_store.contract c JOIN vso_store.version v ON v.contract = c.id
 WHERE c.dropped_at IS NULL AND vso_store.may(c.id, 'any');
