@@ -16,6 +16,12 @@ _numbers = itertools.count()
 
 
 @pytest.fixture(scope="session")
+def top():
+    """The root of the source tree."""
+    return TOP
+
+
+@pytest.fixture(scope="session")
 def data():
     """The folder of public test data; a test that needs it is skipped without it."""
     folder = Path(os.environ.get("VSO_TEST_DATA", TOP.parent / "shared" / "data"))
@@ -24,8 +30,19 @@ def data():
     return folder
 
 
+@pytest.fixture(scope="session")
+def template():
+    """The name of a database that has only vso, since copying one is quicker than installing."""
+    name = f"template_{os.getpid()}"
+    with psycopg.connect(autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        with psycopg.connect(dbname=name) as connection:
+            connection.execute("CREATE EXTENSION vso")
+    return name
+
+
 @pytest.fixture
-def connect():
+def connect(template):
     """Opens autocommit connections to a new database that has vso."""
     name = f"test_{os.getpid()}_{next(_numbers)}"
     opened = []
@@ -35,8 +52,7 @@ def connect():
         return opened[-1]
 
     with psycopg.connect(autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        open_connection().execute("CREATE EXTENSION vso")
+        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         yield open_connection
         for connection in opened:
             connection.close()
