@@ -273,49 +273,60 @@ vso_parse(const char *source, size_t len)
 	return parser.result;
 }
 
-/* Adds to "*bytes" no more than the value takes as text.  Returns false if it is too deep. */
-static bool
-measure(VsoValue value, int depth, int64 *bytes)
+/* No more than the value takes as text.  Its depth must be within the limit. */
+static int64
+least_text_bytes(VsoValue value)
 {
+	int64 bytes = 1 + value.len;
 	VsoValue key;
 	VsoValue child;
 
 	if (value.kind == VSO_JSON_STRING)
-		*bytes += value.len + 2;
-	else if (value.kind == VSO_JSON_NUMBER)
-		*bytes += Max(1, (vso_number(value).ndigits - 2) * VSO_DIGIT_WIDTH + 2);
-	else if (value.kind < VSO_JSON_ARRAY)
-		*bytes += 4;
-	else if (depth == VSO_MAX_DEPTH)
-		return false;
-	else
+		return value.len + 2;
+	if (value.kind == VSO_JSON_NUMBER)
+		return Max(1, (vso_number(value).ndigits - 2) * VSO_DIGIT_WIDTH + 2);
+	if (value.kind < VSO_JSON_ARRAY)
+		return 4;
+	for (VsoCursor c = vso_elements(value); vso_next_element(&c, &child);)
+		bytes += least_text_bytes(child);
+	for (VsoCursor c = vso_members(value); vso_next_member(&c, &key, &child);)
+		bytes += key.len + 3 + least_text_bytes(child);
+	return bytes;
+}
+
+/* Looks only into containers with the bytes to be too deep: each level takes a header and an entry.
+ */
+static bool
+is_too_deep(VsoValue container, int levels_left)
+{
+	uint32 enough = levels_left * (sizeof(uint32) + sizeof(JEntry)) - sizeof(JEntry);
+	VsoCursor cursor =
+		container.kind == VSO_JSON_OBJECT ? vso_members(container) : vso_elements(container);
+	VsoValue child;
+
+	if (levels_left == 0)
+		return container.kind >= VSO_JSON_ARRAY;
+	for (uint32 start = cursor.offset; vso_next_element(&cursor, &child); start = cursor.offset)
 	{
-		*bytes += 1 + value.len;
-		for (VsoCursor c = vso_elements(value); vso_next_element(&c, &child);)
-			if (!measure(child, depth + 1, bytes))
-				return false;
-		for (VsoCursor c = vso_members(value); vso_next_member(&c, &key, &child);)
-		{
-			*bytes += key.len + 3;
-			if (!measure(child, depth + 1, bytes))
-				return false;
-		}
+		if (cursor.offset - start >= enough && is_too_deep(child, levels_left - 1))
+			return true;
 	}
-	return true;
+	return false;
 }
 
 /* jsonb can be several times larger than its text, and what vso_parse() accepts must pass here. */
 const char *
 vso_exceeded_limit(const Jsonb *doc)
 {
-	int64 bytes = 0;
-
-	/* Each level takes a header and an entry. */
 	if (VARSIZE(doc) < VSO_MAX_DEPTH * (sizeof(uint32) + sizeof(JEntry)))
 		return NULL;
-	if (!measure(vso_value(doc), 0, &bytes))
+	if (is_too_deep(vso_value(doc), VSO_MAX_DEPTH))
 		return too_deep();
-	return bytes > VSO_MAX_BYTES ? too_large() : NULL;
+
+	/* No value's least text is over twice its jsonb. */
+	if (VARSIZE(doc) > VSO_MAX_BYTES / 2 && least_text_bytes(vso_value(doc)) > VSO_MAX_BYTES)
+		return too_large();
+	return NULL;
 }
 
 PG_FUNCTION_INFO_V1(vso_sql_parse);
