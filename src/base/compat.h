@@ -27,4 +27,17 @@
 #define object_aclcheck(catalog, schema, role, mode) pg_namespace_aclcheck(schema, role, mode)
 #endif
 
+#if PG_VERSION_NUM >= 170000
+#define VSO_LOCAL_TRANSACTION_ID (MyProc->vxid.lxid)
+#else
+#define VSO_LOCAL_TRANSACTION_ID (MyProc->lxid)
+#endif
+
+/* The arguments of ProcedureCreate() that list transforms. */
+#if PG_VERSION_NUM >= 180000
+#define VSO_NO_TRANSFORMS (Datum) 0, NIL
+#else
+#define VSO_NO_TRANSFORMS (Datum) 0
+#endif
+
 #endif

@@ -276,7 +276,6 @@ check_against_data(Judgement *j)
 			 accept_if_fresh(j, vso_versions_check(action)) &&
 			 check_rules(j, run, VSO_RULE_SEMANTIC) && check_rules(j, run, VSO_RULE_PRECONDITION) &&
 			 check_rules(j, run, VSO_RULE_CONFIRM);
-	vso_rules_end(run);
 	return ok;
 }
 

@@ -42,13 +42,14 @@ typedef struct VsoRuleOutcome
 /* Has it a resource version, or a rule of any kind but semantic? */
 extern bool vso_rules_guard_execution(const VsoRuleSet *rules);
 
+/* When one of its confirm rules fires, as text: its expression, with its for_each and only_if. */
+extern const char *vso_rules_definition(const VsoRuleSet *rules, const char *rule);
+
 /*
- * Finds the resources, in their fixed order.  The caller writes nothing until vso_rules_end(), so
- * that a run may stay inside its sandbox from one step to the next; an error cleans up by itself.
- * An error in a resource's key is reported by the first step that needs the resource.
+ * Finds the resources, in their fixed order.  A run holds nothing but memory, in the current
+ * context.  An error in a resource's key is reported by the first step that needs the resource.
  */
 extern VsoRuleRun *vso_rules_begin(VsoRuleSet *rules, const VsoRuleInput *input);
-extern void vso_rules_end(VsoRuleRun *run);
 
 /* Runs the rules of one kind.  A confirm rule that fires gives VSO_CONFIRMATION_REQUIRED. */
 extern bool vso_rules_check(VsoRuleRun *run, VsoRuleKind kind, VsoRuleOutcome *outcome);
@@ -56,7 +57,7 @@ extern bool vso_rules_check(VsoRuleRun *run, VsoRuleKind kind, VsoRuleOutcome *o
 /* Gives VSO_NOT_FOUND if a resource that is not optional has no row. */
 extern bool vso_rules_check_found(VsoRuleRun *run, VsoRuleOutcome *outcome);
 
-/* The VsoRow of each resource that was found.  They outlive the run. */
+/* The VsoRow of each resource that was found. */
 extern List *vso_rules_rows(const VsoRuleRun *run);
 
 #endif

@@ -1,0 +1,71 @@
+/*
+ * ruleset.c
+ *	  The rules and resources that apply to one version of a contract.
+ */
+#include "postgres.h"
+
+#include "registry/rule_store.h"
+#include "registry/ruleset.h"
+#include "rules/set.h"
+
+static List *
+find_faults(List *stored, const VsoScope *scope)
+{
+	List *faults = NIL;
+	ListCell *cell;
+
+	foreach (cell, stored)
+	{
+		const VsoStoredDefinition *one = lfirst(cell);
+		const char *why = one->fault;
+
+		if (why != NULL || vso_definition_fit(&one->definition, scope, &why) != VSO_FITS)
+			faults = lappend(faults, psprintf("%s \"%s\" %s.",
+											  one->definition.is_resource ? "Resource" : "Rule",
+											  one->definition.name, why));
+	}
+	return faults;
+}
+
+List *
+vso_ruleset_faults(const VsoContract *contract)
+{
+	List *stored = vso_definitions_read(contract->id, contract->version, contract->owner);
+	VsoScope scope = vso_definitions_scope(stored, contract->schema);
+
+	return find_faults(stored, &scope);
+}
+
+static void
+raise_faults(const VsoContract *contract, List *faults)
+{
+	StringInfoData detail;
+	ListCell *cell;
+
+	initStringInfo(&detail);
+	foreach (cell, faults)
+		appendStringInfo(&detail, "%s%s", detail.len > 0 ? "\n" : "", (char *) lfirst(cell));
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("version %d of contract \"%s\" has rules or resources that cannot run",
+				   contract->version, contract->name),
+			errdetail_internal("%s", detail.data),
+			errhint("Define each again with vso.add_rule or vso.add_resource, or drop it.  To do "
+					"so from this version on, pass versions => '[%d,)'.",
+					contract->version));
+}
+
+VsoRuleSet *
+vso_ruleset_load(const VsoContract *contract)
+{
+	List *stored = vso_definitions_read(contract->id, contract->version, contract->owner);
+	VsoScope scope = vso_definitions_scope(stored, contract->schema);
+	List *faults = find_faults(stored, &scope);
+	List *rules = NIL;
+	ListCell *cell;
+
+	if (faults != NIL)
+		raise_faults(contract, faults);
+	for_each_from (cell, stored, list_length(scope.resources))
+		rules = lappend(rules, &((VsoStoredDefinition *) lfirst(cell))->definition);
+	return vso_rules_bind(rules, &scope);
+}

@@ -1,0 +1,234 @@
+/*
+ * inspect.c
+ *	  What a parsed expression reads, and what it must not do.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+#include "json/pointer.h"
+#include "rules/inspect.h"
+#include "rules/plain.h"
+#include "rules/shield.h"
+
+typedef struct Walk
+{
+	void (*visit)(Node *node, struct Walk *walk);
+	const VsoDefinition *definition;
+	VsoReads reads;
+	List *flags; /* of VsoParameter */
+} Walk;
+
+/* Visits every node, range table entries and subqueries included. */
+static bool
+walk_tree(Node *node, void *arg)
+{
+	Walk *walk = arg;
+
+	if (node == NULL)
+		return false;
+	walk->visit(node, walk);
+	if (IsA(node, RangeTblEntry))
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, walk_tree, walk, QTW_EXAMINE_RTES_BEFORE);
+	return expression_tree_walker(node, walk_tree, walk);
+}
+
+static const VsoParameter *
+parameter_of(const VsoDefinition *definition, const Node *node)
+{
+	if (!IsA(node, Param) || ((const Param *) node)->paramkind != PARAM_EXTERN)
+		return NULL;
+	return list_nth(definition->parameters, ((const Param *) node)->paramid - 1);
+}
+
+static Oid
+relation_of(const Node *node)
+{
+	return IsA(node, RangeTblEntry) ? ((const RangeTblEntry *) node)->relid : InvalidOid;
+}
+
+/* Most of PostgreSQL's STABLE functions are so only for the time zone or the locale. */
+static bool
+may_read_world(Oid function, void *unused)
+{
+	const char *name = get_func_name(function);
+
+	if (func_volatile(function) != PROVOLATILE_STABLE)
+		return func_volatile(function) == PROVOLATILE_VOLATILE;
+	return !vso_is_built_in(function) || get_func_nargs(function) == 0 ||
+		   (strcmp(name, "age") == 0 && get_func_nargs(function) == 1) ||
+		   strncmp(name, "current_", 8) == 0 || strncmp(name, "has_", 4) == 0 ||
+		   strncmp(name, "pg_", 3) == 0;
+}
+
+static void
+note_reads(Node *node, Walk *walk)
+{
+	const VsoParameter *parameter = parameter_of(walk->definition, node);
+
+	if (parameter != NULL && vso_variable_is_models(parameter->variable))
+		walk->reads.model = true;
+	else if (parameter != NULL || OidIsValid(relation_of(node)) || IsA(node, SQLValueFunction) ||
+			 check_functions_in_node(node, may_read_world, NULL))
+		walk->reads.world = true;
+}
+
+VsoReads
+vso_inspect_reads(const VsoDefinition *definition, Node *exprs)
+{
+	Walk walk = {note_reads, definition};
+
+	(void) walk_tree(exprs, &walk);
+	return walk.reads;
+}
+
+static bool
+orders_jsonb(Oid function, void *unused)
+{
+	return function == F_JSONB_LT || function == F_JSONB_LE || function == F_JSONB_GT ||
+		   function == F_JSONB_GE;
+}
+
+static bool
+is_temporary(Oid function, void *unused)
+{
+	return isAnyTempNamespace(get_func_namespace(function));
+}
+
+static void
+refuse_trap(Node *node, Walk *walk)
+{
+	if (check_functions_in_node(node, orders_jsonb, NULL))
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("jsonb values cannot be compared with <, <=, > or >="),
+				errdetail("jsonb sorts by kind first, so every string is less than every number."),
+				errhint("Give the field one type in the schema, or cast it, as in "
+						"(doc->>'amount')::numeric."));
+	if (IsA(node, Query) && ((Query *) node)->rowMarks != NIL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("a subquery cannot lock rows here"),
+				errhint("Lock a row by making it a resource, with vso.add_resource."));
+	if (check_functions_in_node(node, is_temporary, NULL) ||
+		(OidIsValid(relation_of(node)) && isAnyTempNamespace(get_rel_namespace(relation_of(node)))))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("a %s cannot use a temporary table or function",
+					   vso_definition_noun(walk->definition)),
+				errhint("It outlives this session, so use a permanent one."));
+}
+
+void
+vso_inspect_refuse_traps(const VsoDefinition *definition)
+{
+	Walk walk = {refuse_trap, definition};
+
+	(void) walk_tree((Node *) definition->body, &walk);
+}
+
+/* Is the node a field of the model's, by name or by -> or ->>?  If so, says which. */
+static bool
+is_field(const VsoDefinition *rule, Node *node, VsoParameter *field)
+{
+	const VsoParameter *parameter = parameter_of(rule, node);
+	OpExpr *step = (OpExpr *) node;
+	Const *name;
+
+	if (parameter != NULL)
+	{
+		*field = *parameter;
+		return vso_variable_is_models(parameter->variable);
+	}
+	if (!IsA(node, OpExpr) || (get_opcode(step->opno) != F_JSONB_OBJECT_FIELD &&
+							   get_opcode(step->opno) != F_JSONB_OBJECT_FIELD_TEXT))
+		return false;
+
+	name = lsecond(step->args);
+	if (!IsA(name, Const) || name->constisnull || !is_field(rule, linitial(step->args), field))
+		return false;
+	field->pointer = vso_pointer_child(field->pointer, TextDatumGetCString(name->constvalue));
+	return true;
+}
+
+static void
+note_flag(Node *node, Walk *walk)
+{
+	VsoParameter field;
+
+	if (is_field(walk->definition, node, &field))
+		walk->flags = lappend(walk->flags, memcpy(palloc(sizeof(field)), &field, sizeof(field)));
+}
+
+/* Whether a rule is FALSE for every document in which one field is true. */
+typedef struct Trial
+{
+	const VsoDefinition *rule;
+	const VsoParameter *flag;
+	VsoShield shield;
+	bool waived;
+} Trial;
+
+static Node *
+true_as(Oid type)
+{
+	Datum spelt = CStringGetDatum("true");
+
+	if (type == BOOLOID)
+		return makeBoolConst(true, false);
+	return (Node *) makeConst(type, -1, get_typcollation(type), -1,
+							  DirectFunctionCall1(type == TEXTOID ? textin : jsonb_in, spelt),
+							  false, false);
+}
+
+static Node *
+set_flag(Node *node, void *arg)
+{
+	Trial *trial = arg;
+	VsoParameter field;
+
+	if (node == NULL)
+		return NULL;
+	if (is_field(trial->rule, node, &field) && field.variable == trial->flag->variable &&
+		strcmp(field.pointer, trial->flag->pointer) == 0)
+		return true_as(exprType(node));
+	return expression_tree_mutator(node, set_flag, trial);
+}
+
+static void
+try_flag(void *arg)
+{
+	Trial *trial = arg;
+	Node *fires = (Node *) make_andclause(list_copy_head(trial->rule->body, VSO_BODY_PLACEHOLDERS));
+
+	vso_shield_raise(&trial->shield, trial->rule->sandbox);
+	trial->waived =
+		equal(eval_const_expressions(NULL, set_flag(fires, trial)), makeBoolConst(false, false));
+}
+
+const char *
+vso_inspect_waiver(const VsoDefinition *rule, const VsoScope *scope)
+{
+	Walk walk = {note_flag, rule};
+	ListCell *cell;
+
+	(void) walk_tree((Node *) rule->body, &walk);
+	foreach (cell, walk.flags)
+	{
+		Trial trial = {rule, lfirst(cell)};
+		const VsoField *field = vso_scope_field(scope, rule, trial.flag);
+
+		if (field != NULL && vso_field_type(field) != VSO_FIELD_BOOLEAN)
+			continue;
+		if (vso_shield_attempt(&trial.shield, try_flag, &trial) == 0 && trial.waived)
+			return trial.flag->pointer;
+	}
+	return NULL;
+}
