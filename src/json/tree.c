@@ -15,6 +15,7 @@
 #include "base/ascii.h"
 #include "base/limits.h"
 #include "json/number.h"
+#include "json/print.h"
 #include "json/scan.h"
 #include "json/tree.h"
 
@@ -328,29 +329,6 @@ vso_tree_decode(const VsoTree *node)
 	return vso_string(decoded.data, decoded.len);
 }
 
-/* jsonb prints 1e100000 in full.  This counts the digits of all numbers, without printing them. */
-static int64
-count_digits(Jsonb *doc)
-{
-	JsonbIterator *iterator = JsonbIteratorInit(&doc->root);
-	JsonbIteratorToken token;
-	JsonbValue item;
-	int64 digits = 0;
-
-	while ((token = JsonbIteratorNext(&iterator, &item, false)) != WJB_DONE)
-	{
-		CHECK_FOR_INTERRUPTS();
-		if ((token == WJB_VALUE || token == WJB_ELEM) && item.type == jbvNumeric)
-		{
-			VsoValue number = vso_numeric_value(item.val.numeric);
-
-			digits +=
-				Max(vso_number(number).weight, 0) * VSO_DIGIT_WIDTH + vso_number_scale(number);
-		}
-	}
-	return digits;
-}
-
 bool
 vso_tree_append_json(StringInfo out, const VsoTree *node)
 {
@@ -363,9 +341,9 @@ vso_tree_append_json(StringInfo out, const VsoTree *node)
 		return true;
 	}
 	doc = vso_value_jsonb(node->value);
-	if (VARSIZE(doc) > 8 * VSO_MAX_BYTES || count_digits(doc) > VSO_MAX_BYTES)
+	if (VARSIZE(doc) > 8 * VSO_MAX_BYTES)
 		return false;
-	(void) JsonbToCString(out, &doc->root, VARSIZE(doc));
+	appendStringInfoString(out, vso_print(doc));
 	return true;
 }
 

@@ -65,7 +65,8 @@ struct VsoForm
 
 	/* Scratch space for the export. */
 	const char *name; /* in "$defs"; empty for the root */
-	int visit;
+	int depth;		  /* on the path of the search for cycles; -1 once the search has left it */
+	VsoForm *returns; /* the outermost form on that path that it leads to by no property */
 };
 
 /* Without "written", members come in no useful order. */
@@ -76,6 +77,12 @@ extern VsoUse *vso_form_of(VsoForms *forms, const VsoNode *node);
 
 /* A union of what is possible among "uses". */
 extern VsoUse *vso_form_union(List *uses, const VsoNode *at);
+
+/* Has it, or any of its branches, a member of that name? */
+extern bool vso_form_has_member(VsoForm *form, const char *name);
+
+/* Relaxes a member on each cycle whose members are all required. */
+extern void vso_form_relax_cycles(VsoForm *root);
 
 /* The types of value that a keyword of this node can make invalid; none if it has no effect. */
 extern uint8 vso_node_keyword_types(const VsoNode *node, VsoValue keyword);

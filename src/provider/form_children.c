@@ -244,3 +244,85 @@ vso_form_array(VsoForms *forms, VsoForm *form, const VsoNode *at)
 		form->prefix = lappend(form->prefix, form->items);
 	}
 }
+
+bool
+vso_form_has_member(VsoForm *form, const char *name)
+{
+	List *forms = list_make1(form);
+	ListCell *outer;
+	ListCell *cell;
+
+	foreach (outer, forms)
+	{
+		form = lfirst(outer);
+		CHECK_FOR_INTERRUPTS();
+		foreach (cell, form->members)
+		{
+			if (vso_string_is(((VsoMember *) lfirst(cell))->name, name))
+				return true;
+		}
+		foreach (cell, form->branches)
+		{
+			VsoForm *branch = ((VsoUse *) lfirst(cell))->form;
+
+			forms =
+				branch->uses > 1 ? list_append_unique_ptr(forms, branch) : lappend(forms, branch);
+		}
+	}
+	return false;
+}
+
+/*
+ * Returns the form on the search's path that this one leads back to by no property, if any; the
+ * caller's property then closes a cycle.  What lies behind optional properties goes into "later".
+ */
+static VsoForm *
+relax_from(VsoForm *form, int depth, List **later)
+{
+	List *inner;
+	ListCell *cell;
+
+	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
+	if (form->depth != 0)
+	{
+		while (form != NULL && form->depth < 0)
+			form = form->returns;
+		return form;
+	}
+
+	form->depth = depth;
+	foreach (cell, form->members)
+	{
+		VsoMember *member = lfirst(cell);
+
+		if (member->required)
+			member->relaxed = relax_from(member->use->form, depth + 1, later) != NULL;
+		else
+			*later = lappend(*later, member->use->form);
+	}
+	if (form->others != NULL)
+		*later = lappend(*later, form->others->form);
+
+	inner = list_concat_copy(form->branches, form->prefix);
+	if (form->items != NULL)
+		inner = lappend(inner, form->items);
+	foreach (cell, inner)
+	{
+		VsoForm *reached = relax_from(((VsoUse *) lfirst(cell))->form, depth + 1, later);
+
+		if (reached != NULL && reached->depth < (form->returns ? form->returns : form)->depth)
+			form->returns = reached;
+	}
+	form->depth = -1;
+	return form->returns;
+}
+
+void
+vso_form_relax_cycles(VsoForm *root)
+{
+	List *later = list_make1(root);
+
+	for (int i = 0; i < list_length(later); i++)
+		(void) relax_from(list_nth(later, i), 1, &later);
+}

@@ -19,13 +19,6 @@
 
 #define NULL_SCHEMA "{\"type\":\"null\"}"
 
-typedef enum Visit
-{
-	UNVISITED,
-	VISITING,
-	VISITED
-} Visit;
-
 /* How the place where a form is used changes it. */
 typedef struct Context
 {
@@ -364,77 +357,13 @@ write_use(VsoWriter *writer, const VsoUse *use, Context context)
 	writer->depth--;
 }
 
-/*
- * Relaxes a property on each cycle that has only required ones.  Returns true if the form leads
- * back to one that is being visited by no property at all; the caller's property then closes the
- * cycle.  Optional properties are put off, into "later".
- */
-static bool
-relax_cycles(VsoForm *form, List **later)
-{
-	List *inner = list_concat(list_copy(form->branches), form->prefix);
-	bool returns = false;
-	ListCell *cell;
-
-	check_stack_depth();
-	CHECK_FOR_INTERRUPTS();
-	if (form->visit != UNVISITED)
-		return form->visit == VISITING;
-	form->visit = VISITING;
-	foreach (cell, form->members)
-	{
-		VsoMember *member = lfirst(cell);
-
-		if (member->required && !member->relaxed)
-			member->relaxed = relax_cycles(member->use->form, later);
-		else
-			*later = lappend(*later, member->use->form);
-	}
-	if (form->others != NULL)
-		*later = lappend(*later, form->others->form);
-	foreach (cell, form->items != NULL ? lappend(inner, form->items) : inner)
-		returns |= relax_cycles(((VsoUse *) lfirst(cell))->form, later);
-
-	/* Another property may come to the same cycle through this form. */
-	form->visit = returns ? UNVISITED : VISITED;
-	return returns;
-}
-
-static void
-relax_all_cycles(VsoForm *root)
-{
-	List *later = list_make1(root);
-
-	for (int i = 0; i < list_length(later); i++)
-	{
-		VsoForm *form = list_nth(later, i);
-
-		(void) relax_cycles(form, &later);
-		form->visit = VISITED;
-	}
-}
-
-static bool
-has_member(const VsoForm *form, const char *name)
-{
-	bool found = false;
-	ListCell *cell;
-
-	check_stack_depth();
-	foreach (cell, form->members)
-		found |= vso_string_is(((VsoMember *) lfirst(cell))->name, name);
-	foreach (cell, form->branches)
-		found |= has_member(((VsoUse *) lfirst(cell))->form, name);
-	return found;
-}
-
 /* Its name is one that the document does not use, so that the two cannot be mistaken. */
 static void
 write_wrapper(VsoWriter *writer, const VsoUse *root)
 {
 	const char *name = "value";
 
-	while (has_member(root->form, name))
+	while (vso_form_has_member(root->form, name))
 		name = psprintf("%s_", name);
 	writer->result.wrapper = name;
 	appendStringInfo(&writer->out, "{\"type\":\"object\",\"properties\":{\"%s\":", name);
@@ -481,7 +410,7 @@ vso_rewrite(const VsoSchema *schema, List *documents, const VsoProfile *profile,
 							  .reason = "its unions and references make too many combinations; "
 										"split it into smaller schemas"};
 	if (!supports(&writer, VSO_REQUIRED_RECURSION))
-		relax_all_cycles(root->form);
+		vso_form_relax_cycles(root->form);
 
 	initStringInfo(&writer.out);
 	if (supports(&writer, VSO_NON_OBJECT_ROOT) ||

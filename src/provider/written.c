@@ -8,8 +8,10 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/hsearch.h"
 
+#include "json/print.h"
 #include "provider/written.h"
 
 struct VsoWritten
@@ -48,9 +50,10 @@ vso_documents(const VsoSchema *schema, const text *source, const VsoSources *sou
 				? source
 				: sources->resolve_text(root->document, sources->options.resolve_arg);
 
-		/* A standard meta-schema has no text. */
-		if (document->source != NULL)
-			documents = lappend(documents, document);
+		/* A standard meta-schema has no author's text. */
+		if (document->source == NULL)
+			document->source = cstring_to_text(vso_print(vso_value_jsonb(root->source)));
+		documents = lappend(documents, document);
 	}
 	return documents;
 }
