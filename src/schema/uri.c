@@ -115,6 +115,7 @@ static char *
 compose(const VsoUri *uri, const char *path)
 {
 	StringInfoData out;
+	int path_start;
 	char *result;
 
 	initStringInfo(&out);
@@ -129,7 +130,15 @@ compose(const VsoUri *uri, const char *path)
 		append_normalized(&out, uri->authority.start - 2, host, false);
 		append_normalized(&out, host, uri->authority.end, true);
 	}
+	path_start = out.len;
 	append_path(&out, path);
+
+	/* Without its dot segments, the path of a:/.//b would be read as a host. */
+	if (uri->authority.start == NULL && strncmp(out.data + path_start, "//", 2) == 0)
+	{
+		out.len = path_start;
+		appendStringInfoString(&out, psprintf("/.%s", out.data + path_start));
+	}
 	if (uri->query.start != NULL)
 		append_normalized(&out, uri->query.start - 1, uri->query.end, false);
 	if (uri->fragment.start != NULL)
