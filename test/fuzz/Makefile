@@ -7,7 +7,7 @@ src := $(here)../../src
 LIBRARIES = libpcre2-8 libidn2 jansson
 
 vpath %.c $(src) $(here)
-SOURCES = $(wildcard $(foreach layer,base json schema provider,$(src)/$(layer)/*.c))
+SOURCES = $(wildcard $(foreach layer,base json schema provider,$(src)/$(layer)/*.c) $(src)/rules/occurs*.c)
 OBJS = driver.o targets.o $(SOURCES:$(src)/%.c=%.o)
 
 FLAGS = -O1 -g -fPIC -fno-strict-aliasing -fno-omit-frame-pointer \

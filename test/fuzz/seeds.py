@@ -29,6 +29,9 @@ WRITTEN = {
     "format": ["2024-02-29T23:59:60.5+00:00", '"a b"@[IPv6:::1.2.3.4]', "xn--bcher-kva.例え.jp"],
     "uri": ["http://u@A:80/b/c/d;p?q#f\0../%2E/g%7e?y#/%C3%A9", "urn:a:b\0#x", "a/b\0//h/./.."],
     "schema": ['{"properties": {"a": {"$ref": "#"}}, "required": ["b"]}\0{"a": {"b": 1}}'],
+    "occurs": [
+        "Straße\0-R$ 1.234,50- ﬁ STRASSE, 31st of May, 2024 令和6年5月31日 (１２e3) 5/31/24"
+    ],
     "envelope": ['{"choices": [{"finish_reason": "stop", "message": {"content": "{}"}}]}'],
 }
 

@@ -7,11 +7,13 @@
 #include <arpa/inet.h>
 
 #include "utils/builtins.h"
+#include "utils/datetime.h"
 
 #include "fuzz.h"
 #include "json/fingerprint.h"
 #include "json/parse.h"
 #include "provider/output.h"
+#include "rules/occurs.h"
 #include "schema/format.h"
 #include "schema/regex_tree.h"
 #include "schema/schema.h"
@@ -223,6 +225,18 @@ fuzz_envelope(VsoValue response, VsoValue unused)
 		check_outputs(vso_outputs_from_jsonb(doc));
 }
 
+static void
+fuzz_occurs(VsoValue value_text, VsoValue source_text)
+{
+	text *value = cstring_to_text_with_len(value_text.data, value_text.len);
+	text *source = cstring_to_text_with_len(source_text.data, source_text.len);
+
+	if (vso_text_occurs(value, source))
+		Assert(vso_text_occurs(source, source));
+	vso_number_occurs(int64_div_fast_to_numeric(12345, 1), source);
+	vso_date_occurs(date2j(2024, 5, 31) - POSTGRES_EPOCH_JDATE, source);
+}
+
 FuzzTarget
 fuzz_target(const char *name)
 {
@@ -230,8 +244,9 @@ fuzz_target(const char *name)
 	{
 		const char *name;
 		FuzzTarget target;
-	} targets[] = {{"parse", fuzz_parse}, {"regex", fuzz_regex},   {"format", fuzz_format},
-				   {"uri", fuzz_uri},	  {"schema", fuzz_schema}, {"envelope", fuzz_envelope}};
+	} targets[] = {{"parse", fuzz_parse},  {"regex", fuzz_regex},	{"format", fuzz_format},
+				   {"uri", fuzz_uri},	   {"schema", fuzz_schema}, {"envelope", fuzz_envelope},
+				   {"occurs", fuzz_occurs}};
 
 	for (int i = 0; i < lengthof(targets); i++)
 		if (strcmp(name, targets[i].name) == 0)
