@@ -3,7 +3,7 @@
 
 -- The rows of one name cover different versions.
 CREATE TABLE vso_store.fixture (
-    contract integer REFERENCES vso_store.contract,
+    contract integer,
     name text COLLATE "C",
     versions int4multirange,
     output text,

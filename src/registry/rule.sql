@@ -4,7 +4,7 @@
 
 CREATE TABLE vso_store.definition (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    contract integer NOT NULL REFERENCES vso_store.contract,
+    contract integer NOT NULL,
     sort text NOT NULL CHECK (sort IN ('rule', 'resource')),
     name text NOT NULL,
     position integer NOT NULL,                  -- the same for all definitions of a name

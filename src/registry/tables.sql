@@ -24,7 +24,7 @@ SELECT pg_extension_config_dump('vso_store.contract', '');
 SELECT pg_extension_config_dump('vso_store.contract_id_seq', '');
 
 CREATE TABLE vso_store.version (
-    contract integer REFERENCES vso_store.contract,
+    contract integer,
     version integer,
     source text NOT NULL,                       -- as written, less a byte order mark
     schema jsonb NOT NULL,
@@ -43,7 +43,7 @@ SELECT pg_extension_config_dump('vso_store.version', '');
 
 CREATE TABLE vso_store.change (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    contract integer NOT NULL REFERENCES vso_store.contract,
+    contract integer NOT NULL,
     at timestamptz NOT NULL DEFAULT clock_timestamp(),
     role text NOT NULL,
     action text NOT NULL,
