@@ -37,3 +37,21 @@ CROSS JOIN LATERAL (SELECT coalesce(g.problem, CASE WHEN c.id IS NULL THEN 'the 
 WHERE pg_has_role(r.relowner, 'USAGE') OR has_any_column_privilege(r.oid, 'INSERT, UPDATE')
    OR vso_store.may(c.id, 'audit');
 COMMENT ON VIEW vso.guards IS 'the guards on tables that you own or may write, or of contracts that you audit';
+
+CREATE FUNCTION vso_store.warn_of_guards() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    guarded constant text := string_agg(DISTINCT relation::text, ', ') FROM vso.guards
+                             WHERE split_part(contract, '@', 1) = NEW.name;
+BEGIN
+    IF guarded IS NOT NULL THEN
+        RAISE WARNING USING MESSAGE = format('contract "%s" is still named by guards on %s', NEW.name, guarded),
+            HINT = 'Writes there fail until you call vso.detach(), or register the contract again.';
+    END IF;
+    RETURN NULL;
+END
+$$;
+COMMENT ON FUNCTION vso_store.warn_of_guards IS 'warns that a dropped contract still has guards';
+REVOKE EXECUTE ON FUNCTION vso_store.warn_of_guards FROM PUBLIC;
+
+CREATE TRIGGER warn_of_guards AFTER UPDATE OF dropped_at ON vso_store.contract
+    FOR EACH ROW WHEN (NEW.dropped_at IS NOT NULL) EXECUTE FUNCTION vso_store.warn_of_guards();

@@ -45,7 +45,7 @@ DECLARE
     differing text[];
 BEGIN
     IF role_id IS NULL THEN
-        RAISE undefined_object USING MESSAGE = format('role "%s" does not exist', role),
+        RAISE undefined_object USING MESSAGE = format('role "%s" does not exist', coalesce(role, 'NULL')),
             HINT = 'Give a role''s name as pg_roles shows it, without quotes, or "public".';
     END IF;
     IF named = '{all}' THEN

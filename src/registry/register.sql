@@ -21,17 +21,20 @@ BEGIN
                    ELSE 'A name is 1 to 128 bytes without "@", and has no space at its ends and no quote or bracket at its start.' END;
     END IF;
 
-    -- The unique index makes a concurrent first deploy wait, and then find the other's contract.
-    INSERT INTO vso_store.contract (name)
-    SELECT wanted WHERE NOT EXISTS (SELECT FROM vso_store.contract WHERE name = wanted AND dropped_at IS NULL)
-    ON CONFLICT (name) WHERE dropped_at IS NULL DO NOTHING
-    RETURNING * INTO created;
-    IF NOT FOUND THEN
-        RETURN vso_store.lock_contract(caller, wanted);
-    END IF;
+    -- Each statement waits for a concurrent deploy: one that drops the contract, or one that makes it.
+    LOOP
+        PERFORM FROM vso_store.contract WHERE name = wanted AND dropped_at IS NULL FOR NO KEY UPDATE;
+        IF FOUND THEN
+            RETURN vso_store.lock_contract(caller, wanted);
+        END IF;
 
-    PERFORM vso_store.create_anchor(created, caller);
-    RETURN created;
+        INSERT INTO vso_store.contract (name) VALUES (wanted)
+        ON CONFLICT (name) WHERE dropped_at IS NULL DO NOTHING RETURNING * INTO created;
+        IF FOUND THEN
+            PERFORM vso_store.create_anchor(created, caller);
+            RETURN created;
+        END IF;
+    END LOOP;
 END
 $$;
 COMMENT ON FUNCTION vso_store.lock_or_create_contract IS 'like lock_contract, but makes the contract if the name is free';
@@ -71,10 +74,12 @@ CREATE FUNCTION vso_store.register_again(caller oid, c vso_store.contract, v vso
                                          source text, activate boolean)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    IF source <> v.source AND vso_store.strings_in_order(source) <> vso_store.strings_in_order(v.source) THEN
+    -- json_strip_nulls also evens out white space and escapes, and keeps the order.
+    IF source <> v.source AND json_strip_nulls(source::json)::text <> json_strip_nulls(v.source::json)::text THEN
         RAISE NOTICE USING
-            MESSAGE = format('version %s of contract "%s" has this schema in another order, which is kept', v.version, c.name),
-            HINT = 'To send the model the new order, make it a new version by adding a "$comment".';
+            MESSAGE = format('version %s of contract "%s" has this schema in another order or spelling, which is kept',
+                             v.version, c.name),
+            HINT = 'To send the model the new text, make it a new version by adding a "$comment".';
     END IF;
 
     IF v.retired_at IS NOT NULL THEN
@@ -92,11 +97,6 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION vso_store.register_again IS 'what vso.register does with a schema that is a version already';
-
-CREATE FUNCTION vso_store.strings_in_order(source text) RETURNS jsonb[]
-LANGUAGE sql IMMUTABLE STRICT
-RETURN ARRAY(SELECT m[1]::jsonb FROM regexp_matches(source, '"(?:[^"\\]|\\.)*"', 'g') m);
-COMMENT ON FUNCTION vso_store.strings_in_order IS 'the names and strings in a JSON text, in their written order';
 
 CREATE FUNCTION vso_store.register(caller oid, contract text, source text, version bigint,
     activate boolean, formats boolean, allow text, note text,
@@ -138,5 +138,4 @@ $$;
 COMMENT ON FUNCTION vso_store.register IS 'behind vso.register';
 
 REVOKE EXECUTE ON FUNCTION vso.register, vso_store.lock_or_create_contract,
-    vso_store.existing_version, vso_store.register_again, vso_store.strings_in_order, vso_store.register
-    FROM PUBLIC;
+    vso_store.existing_version, vso_store.register_again, vso_store.register FROM PUBLIC;

@@ -18,6 +18,7 @@ CREATE TABLE vso_store.contract (
     dropped_at timestamptz
 );
 CREATE UNIQUE INDEX contract_name ON vso_store.contract (name) WHERE dropped_at IS NULL;
+CREATE INDEX contract_any_name ON vso_store.contract (name);
 COMMENT ON TABLE vso_store.contract IS 'contracts; a dropped one keeps its row, so that its id is never used again';
 COMMENT ON SEQUENCE vso_store.contract_id_seq IS 'ids of contracts';
 SELECT pg_extension_config_dump('vso_store.contract', '');
@@ -66,7 +67,7 @@ CREATE FUNCTION vso_store.owner(contract integer) RETURNS oid
 COMMENT ON FUNCTION vso_store.owner IS 'the role that owns a contract; NULL once it is dropped';
 
 CREATE FUNCTION vso_store.may(contract integer, privilege text) RETURNS boolean
-    LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'vso_sql_may';
+    LANGUAGE c STABLE STRICT PARALLEL SAFE COST 9 AS 'MODULE_PATHNAME', 'vso_sql_may';
 COMMENT ON FUNCTION vso_store.may IS 'for views: has the current user this privilege on a contract?';
 
 CREATE FUNCTION vso_store.role_may(role oid, contract integer, privilege text) RETURNS boolean
