@@ -14,6 +14,8 @@ SOURCES = (
 )
 _numbers = itertools.count()
 
+pytest.register_assert_rewrite("operations.shop")
+
 
 @pytest.fixture(scope="session")
 def top():

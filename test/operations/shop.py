@@ -78,7 +78,7 @@ def contents(db, roles=True):
 
 
 def check_guards(db):
-    assert column(db, "SELECT in_force FROM vso.guards") == [True, True]
+    assert value(db, "SELECT bool_and(in_force) FROM vso.guards")
     with pytest.raises(psycopg.errors.CheckViolation, match="wrong_currency"):
         insert(db, "requests", "bad", refund(10, currency="EUR"))
     insert(db, "inbox", "bad", refund(10, currency="EUR"))
