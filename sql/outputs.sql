@@ -73,7 +73,7 @@ SELECT o.status, o.body, p.failure
 FROM unnest(ARRAY['\"\u00e9\ud83d\ude00\"', '\"a\u0000\ud83d\ude00\"', '\"\ud800\"', '\"\\\u0000\"']) content,
      vso.outputs(format('{"choices": [{"finish_reason": "stop", "message": {"content": "%s"}}]}', content)) o,
      vso.parse(o.body) p;
-SELECT status FROM vso.outputs(format('{"type": "message", "stop_reason": "tool_use", "content": [
+SELECT status, length(body) < 300000 AS short FROM vso.outputs(format('{"type": "message", "stop_reason": "tool_use", "content": [
     {"type": "tool_use", "name": "a", "input": [%s0]}]}', repeat('1e100000, ', 20000))::jsonb);
 
 -- Whatever is not a whole response of a known shape gives one row, and it is not ok.

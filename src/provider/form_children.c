@@ -59,7 +59,7 @@ mention_properties(VsoForms *forms, List *mentions, const VsoNode *node, bool co
 	return mentions;
 }
 
-/* Mentions what the node's in-place applicators declare, less those that this walk has seen. */
+/* Mentions what the node's in-place applicators declare.  "if" and "not" only test a value. */
 static List *
 mention_conditional(VsoForms *forms, List *mentions, const VsoPart *part)
 {
@@ -71,7 +71,8 @@ mention_conditional(VsoForms *forms, List *mentions, const VsoPart *part)
 		const VsoNode *inner = lfirst(cell);
 		const char *keyword = inner->parent == part->node && inner->keyword ? inner->keyword : "";
 
-		if (inner == part->node->negated || forms->seen[inner->id] == forms->walks ||
+		if (inner == part->node->negated || inner == part->node->condition ||
+			forms->seen[inner->id] == forms->walks ||
 			(part->took_any_of && strcmp(keyword, "anyOf") == 0) ||
 			(part->took_one_of && strcmp(keyword, "oneOf") == 0))
 			continue;
@@ -177,12 +178,36 @@ make_member(VsoForms *forms, VsoForm *form, List *sorted, int start, const VsoNo
 	return end;
 }
 
+/* "unevaluatedProperties" is taken in only where the members are all that can be evaluated. */
+static void
+make_others(VsoForms *forms, VsoForm *form)
+{
+	List *others = NIL;
+	List *unevaluated = NIL;
+	bool conditional = false;
+	ListCell *cell;
+
+	foreach (cell, form->parts)
+	{
+		const VsoNode *node = ((VsoPart *) lfirst(cell))->node;
+
+		form->patterned |= node->pattern_properties.count > 0;
+		conditional |= node->condition != NULL ||
+					   node->dependents.count + node->any_of.count + node->one_of.count > 0;
+		others = vso_nodes_with(others, node->additional_properties);
+		unevaluated = vso_nodes_with(unevaluated, node->unevaluated_properties);
+	}
+	if (others == NIL && !conditional && list_length(unevaluated) == 1)
+		others = unevaluated;
+	if (others != NIL && !form->patterned)
+		form->others = vso_form_use(forms, NIL, others, linitial(others));
+}
+
 void
 vso_form_object(VsoForms *forms, VsoForm *form, const VsoNode *at)
 {
 	List *mentions = collect_mentions(forms, form->parts);
 	List *sorted = list_copy(mentions);
-	List *others = NIL;
 	ListCell *cell;
 
 	list_sort(sorted, compare_mentions);
@@ -197,17 +222,7 @@ vso_form_object(VsoForms *forms, VsoForm *form, const VsoNode *at)
 		else if (member != NULL && member->required)
 			form->types &= ~VSO_TYPE_OBJECT;
 	}
-
-	foreach (cell, form->parts)
-	{
-		const VsoNode *node = ((VsoPart *) lfirst(cell))->node;
-
-		form->patterned |= node->pattern_properties.count > 0;
-		others = vso_nodes_with(others, node->additional_properties ? node->additional_properties
-																	: node->unevaluated_properties);
-	}
-	if (others != NIL && !form->patterned)
-		form->others = vso_form_use(forms, NIL, others, linitial(others));
+	make_others(forms, form);
 }
 
 /* What the parts ask of the item at that index. */

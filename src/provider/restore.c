@@ -170,6 +170,20 @@ follow(Walk *walk, const VsoNode *node, VsoValue value)
 	return NULL;
 }
 
+/* An item of a tuple may fit the branch of another position too, and lose a null to it. */
+static const VsoNode *
+item_node(Walk *walk, const VsoNode *array, bool by_position, int index, VsoValue item)
+{
+	const VsoNode *own;
+
+	if (index < array->prefix_items.count)
+		return array->prefix_items.items[index];
+	if (!by_position)
+		return array->items;
+	own = array->items->any_of.items[Min(index, array->items->any_of.count - 1)];
+	return vso_node_check(walk->sent->schema, own, item) == VSO_OK ? own : array->items;
+}
+
 static void
 push(Walk *walk, JsonbIteratorToken token, VsoValue value)
 {
@@ -194,6 +208,7 @@ static void
 copy_container(Walk *walk, const VsoNode *node, VsoValue value)
 {
 	bool object = value.kind == VSO_JSON_OBJECT;
+	bool by_position = !object && vso_present(vso_property(node->source, VSO_BRANCH_BY_POSITION));
 	VsoValue key;
 	VsoValue child;
 	int index = 0;
@@ -216,9 +231,7 @@ copy_container(Walk *walk, const VsoNode *node, VsoValue value)
 				   child);
 	}
 	for (VsoCursor c = vso_elements(value); vso_next_element(&c, &child); index++)
-		copy_child(walk, WJB_ELEM,
-				   index < node->prefix_items.count ? node->prefix_items.items[index] : node->items,
-				   child);
+		copy_child(walk, WJB_ELEM, item_node(walk, node, by_position, index, child), child);
 	walk->result = pushJsonbValue(&walk->state, object ? WJB_END_OBJECT : WJB_END_ARRAY, NULL);
 }
 

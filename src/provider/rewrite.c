@@ -164,6 +164,8 @@ write_array(VsoWriter *writer, VsoSubschema *subschema, const VsoUse *use)
 	else if (form->prefix != NIL)
 	{
 		note_tuple(writer, subschema);
+		if (writer->marked && list_length(form->prefix) + (!free && !ends) > 1)
+			write_raw(writer, VSO_BRANCH_BY_POSITION, "true");
 		items = vso_form_union(free ? form->prefix : lappend(list_copy(form->prefix), form->items),
 							   use->at);
 	}

@@ -11,6 +11,9 @@
 /* Marks a property that is optional in the registered schema, and is null where it was left out. */
 #define VSO_NULL_IS_ABSENT "x-null-is-absent"
 
+/* Marks a tuple whose "items" is a union, with a branch for each position. */
+#define VSO_BRANCH_BY_POSITION "x-branch-by-position"
+
 typedef struct VsoRewritten
 {
 	const char *json;
@@ -23,7 +26,7 @@ typedef struct VsoRewritten
 
 /*
  * The result may still be beyond the provider, in its size or by recursion.  With "marked" it is
- * for vso to read: it has VSO_NULL_IS_ABSENT, and is sensitive throughout if the schema is
+ * for vso to read: it has the marks above, and is sensitive throughout if the schema is
  * anywhere.
  */
 extern VsoRewritten vso_rewrite(const VsoSchema *schema, List *documents, const VsoProfile *profile,

@@ -220,8 +220,9 @@ static bool
 has_form(const VsoPart *part, const VsoTree *keyword)
 {
 	static const char *const formed[] = {
-		"type",		   "properties",	  "required", "additionalProperties",  "items",
-		"prefixItems", "additionalItems", "allOf",	  "unevaluatedProperties", NULL};
+		"type",	 "properties",	"required",		   "additionalProperties",
+		"items", "prefixItems", "additionalItems", "allOf",
+		NULL};
 	VsoValue key = keyword->key;
 
 	return key.data[0] == '$' || is_one_of(key, formed) ||
