@@ -27,8 +27,8 @@
 #include "json/quote.h"
 #include "schema/diff.h"
 
-/* About a second, and a few hundred megabytes at the very most. */
-#define BUDGET 10000000
+/* A second or two, and a few hundred megabytes at the very most. */
+#define BUDGET 20000000
 
 /* Each level of a document can take a comparison of its own and one of a conditional. */
 #define MAX_COMPARISON_DEPTH (2 * VSO_MAX_DEPTH)
@@ -72,21 +72,12 @@ vso_diff_give_up(VsoDiff *diff)
 	diff->budget = -1;
 }
 
-/* The values that a shape accepts, of those that can be listed. */
 static List *
-listed_values(VsoDiff *diff, VsoShape *shape)
+accepted_among(VsoDiff *diff, const VsoShape *shape, const List *candidates)
 {
-	static VsoValue constants[] = {
-		{.kind = VSO_JSON_NULL}, {.kind = VSO_JSON_FALSE}, {.kind = VSO_JSON_TRUE}};
-	List *candidates = list_make3(&constants[0], &constants[1], &constants[2]);
 	List *values = NIL;
 	ListCell *cell;
 
-	foreach (cell, vso_shape_cases(diff, shape))
-	{
-		if (vso_diff_spend(diff, list_length(candidates) / 64))
-			candidates = list_concat(candidates, vso_case_values(lfirst(cell)));
-	}
 	foreach (cell, candidates)
 	{
 		VsoValue *value = lfirst(cell);
@@ -96,6 +87,20 @@ listed_values(VsoDiff *diff, VsoShape *shape)
 			values = lappend(values, value);
 	}
 	return values;
+}
+
+/* The values that a shape accepts, of those that can be listed. */
+static List *
+listed_values(VsoDiff *diff, VsoShape *shape)
+{
+	static VsoValue constants[] = {
+		{.kind = VSO_JSON_NULL}, {.kind = VSO_JSON_FALSE}, {.kind = VSO_JSON_TRUE}};
+	List *candidates = list_make3(&constants[0], &constants[1], &constants[2]);
+	ListCell *cell;
+
+	foreach (cell, vso_shape_cases(diff, shape))
+		candidates = list_concat(candidates, ((VsoCase *) lfirst(cell))->values);
+	return accepted_among(diff, shape, candidates);
 }
 
 static List *
@@ -195,19 +200,21 @@ compare_values(VsoDiff *diff, const List *values, VsoShape *other, uint8 other_t
 
 /* For a type of which one side allows only listed values, and the other side has these cases. */
 static void
-compare_with_list(VsoDiff *diff, const List *cases, uint8 type, VsoShape *listing, List **edits)
+compare_with_list(VsoDiff *diff, VsoShape *shapes[2], const List *cases, uint8 type, List **edits)
 {
+	int side = ((VsoCase *) linitial(cases))->side;
 	VsoCompatibility verdicts[2] = {VSO_COMPATIBLE, VSO_COMPATIBLE};
 	List *numbers = NIL;
 
 	if (type == VSO_TYPE_NUMBER && vso_cases_numbers(diff, cases, &numbers))
 	{
-		compare_values(diff, numbers, listing, type, edits);
+		compare_values(diff, accepted_among(diff, shapes[side], numbers), shapes[!side], type,
+					   edits);
 		return;
 	}
-	verdicts[!listing->side] = VSO_BREAKING;
+	verdicts[side] = VSO_BREAKING;
 	vso_edit_note(edits, verdicts, "%s limited to listed values",
-				  listing->side == VSO_AFTER ? "now" : "no longer");
+				  side == VSO_BEFORE ? "now" : "no longer");
 }
 
 static List *
@@ -236,7 +243,7 @@ compare(VsoDiff *diff, VsoShape *shapes[2], bool strict)
 		if (cases[VSO_BEFORE] && cases[VSO_AFTER])
 			edits = list_concat(edits, vso_diff_alternatives(diff, cases, type, strict));
 		else if (cases[side] && (types[!side] & type))
-			compare_with_list(diff, cases[side], type, shapes[!side], &edits);
+			compare_with_list(diff, shapes, cases[side], type, &edits);
 	}
 	return vso_edits_tidy(edits);
 }
@@ -342,13 +349,22 @@ find_edits(const VsoSchema *before, const VsoSchema *after)
 	const List *found;
 	List *edits = NIL;
 
+	diff.trial =
+		AllocSetContextCreate(CurrentMemoryContext, "vso diff trial", ALLOCSET_SMALL_SIZES);
 	diff.conditional = vso_conditional_nodes(before);
 	diff.shapes = vso_shapes_create();
+	diff.disjoint = vso_disjoint_create();
 	diff.twins = vso_twins_create();
 	diff.comparisons =
 		hash_create("vso comparisons", 64, &table, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	for (int side = 0; side < 2; side++)
-		roots[side] = vso_shape_of(&diff, side, VSO_TYPE_ANY, vso_schema_root(diff.schemas[side]));
+	{
+		const VsoSchema *schema = diff.schemas[side];
+
+		for (int id = 0; id < vso_schema_node_count(schema); id++)
+			diff.scale_matters |= vso_node_counts_scale(vso_schema_node(schema, id));
+		roots[side] = vso_shape_of(&diff, side, VSO_TYPE_ANY, vso_schema_root(schema));
+	}
 
 	do
 	{
@@ -379,8 +395,10 @@ vso_schema_diff(const VsoSchema *before, const VsoSchema *after)
 		const VsoEdit *edit = lfirst(cell);
 		VsoChange *change = palloc(sizeof(VsoChange));
 
-		*change = (VsoChange){pstrdup(edit->path), pstrdup(edit->change),
-							  edit->verdicts[VSO_BEFORE], edit->verdicts[VSO_AFTER], edit->notice};
+		*change = (VsoChange){
+			pstrdup(edit->path),
+			psprintf("%s%s", edit->change, edit->elsewhere ? ", here and at other paths" : ""),
+			edit->verdicts[VSO_BEFORE], edit->verdicts[VSO_AFTER], edit->notice};
 		changes = lappend(changes, change);
 	}
 	MemoryContextDelete(scratch);

@@ -20,10 +20,13 @@
 typedef struct VsoDiff
 {
 	const VsoSchema *schemas[2];
+	MemoryContext trial; /* reset after each value that is tried */
 	HTAB *shapes;
 	HTAB *twins;
+	HTAB *disjoint;
 	HTAB *comparisons;
-	List *conditional; /* see vso_conditional_nodes() */
+	List *conditional;	/* see vso_conditional_nodes() */
+	bool scale_matters; /* some node of either schema is vso_node_counts_scale() */
 
 	int64 budget; /* steps left; below zero, all results are void */
 	int depth;
@@ -49,8 +52,9 @@ typedef struct VsoCase
 	uint8 types;
 	List *nodes;		   /* all that apply, through references, allOf and the chosen branches */
 	const VsoNode *listed; /* one of them that has "const" or "enum", or NULL */
-	List *choices;		   /* of VsoChoice */
-	List *opaque;		   /* nodes that ask more than the comparison of cases can see */
+	List *values;  /* pointers to what that lists, whether or not the other keywords allow it */
+	List *choices; /* of VsoChoice */
+	List *opaque;  /* nodes that ask more than the comparison of cases can see */
 } VsoCase;
 
 /* The branch taken from a "oneOf", whose other branches must fail. */
@@ -76,7 +80,8 @@ typedef struct VsoEdit
 	const char *change;
 	VsoCompatibility verdicts[2];
 	bool notice;
-	bool echo; /* stands for the edits of a comparison that is still under way */
+	bool elsewhere; /* also stands for copies at paths that are not shown */
+	bool echo;		/* stands for the edits of a comparison that is still under way */
 
 	/* One edit to a shared definition shows at many paths; these count its copies. */
 	struct VsoEdit *origin;
@@ -106,12 +111,16 @@ extern VsoShape *vso_shape(VsoDiff *diff, int side, uint8 types, List *nodes);
 extern VsoShape *vso_shape_of(VsoDiff *diff, int side, uint8 types, const VsoNode *node);
 extern List *vso_shape_cases(VsoDiff *diff, VsoShape *shape);
 extern bool vso_nodes_accept(VsoDiff *diff, int side, const List *nodes, VsoValue value);
-extern List *vso_case_values(const VsoCase *one);
+extern List *vso_append_value(VsoDiff *diff, List *values, VsoValue value);
 extern VsoShape *vso_case_child(VsoDiff *diff, const VsoCase *one, const VsoChild *child);
+
+/* diff_disjoint.c */
+extern HTAB *vso_disjoint_create(void);
 extern bool vso_cases_disjoint(VsoDiff *diff, const VsoCase *a, const VsoCase *b, uint8 types);
 
 /* diff_twin.c */
 extern HTAB *vso_twins_create(void);
+extern const VsoNode *vso_node_referent(const VsoNode *node);
 extern bool vso_nodes_are_twins(VsoDiff *diff, const VsoNode *before, const VsoNode *after);
 
 /* Each of these compares some of the keywords of two cases, and appends to "edits". */
@@ -121,10 +130,14 @@ extern void vso_diff_arrays(VsoDiff *diff, VsoCase *cases[2], bool strict, List 
 extern void vso_diff_objects(VsoDiff *diff, VsoCase *cases[2], bool strict, List **edits);
 extern void vso_diff_logic(VsoDiff *diff, VsoCase *cases[2], uint8 type, List **edits);
 
+/* diff_container.c */
+extern double vso_cases_distance(VsoDiff *diff, VsoCase *cases[2]);
+
 /* diff_logic.c */
 extern List *vso_conditional_nodes(const VsoSchema *schema);
 
 /* diff_scalar.c */
+extern bool vso_case_is_below(const VsoCase *low, const VsoCase *high);
 extern bool vso_cases_numbers(VsoDiff *diff, const List *cases, List **numbers);
 extern void vso_range_narrow(VsoRange *range, VsoRange by);
 extern void vso_diff_range(const VsoRange ranges[2], const char *unit, List **edits);
@@ -136,6 +149,13 @@ static inline VsoCompatibility
 vso_breaks_if(bool condition)
 {
 	return condition ? VSO_BREAKING : VSO_COMPATIBLE;
+}
+
+/* Draft 4's "integer" is the one keyword that tells equal values apart: it rejects 1.0. */
+static inline bool
+vso_node_counts_scale(const VsoNode *node)
+{
+	return node->draft == VSO_DRAFT_4 && (node->types & VSO_TYPE_NUMBER) == VSO_TYPE_INTEGER;
 }
 
 static inline List *

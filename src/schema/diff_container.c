@@ -161,6 +161,24 @@ collect_names(VsoDiff *diff, VsoCase *cases[2])
 	return names;
 }
 
+/* The share of their properties that only one of two cases mentions. */
+double
+vso_cases_distance(VsoDiff *diff, VsoCase *cases[2])
+{
+	List *names = collect_names(diff, cases);
+	int unshared = 0;
+	ListCell *cell;
+
+	foreach (cell, names)
+	{
+		const Mention *name = lfirst(cell);
+
+		unshared += (name->declared[VSO_BEFORE] || name->required[VSO_BEFORE]) !=
+					(name->declared[VSO_AFTER] || name->required[VSO_AFTER]);
+	}
+	return (double) unshared / Max(list_length(names), 1);
+}
+
 /* Was any value allowed under this name, and did no condition anywhere put the name to use? */
 static bool
 was_open_to(VsoDiff *diff, const VsoCase *before, const VsoChild *child)

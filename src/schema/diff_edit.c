@@ -109,7 +109,10 @@ vso_edits_tidy(List *edits)
 		else if (edit->echo)
 			into = echo = echo ? echo : edit;
 		else if (edit->origin->copies++ >= MAX_COPIES)
+		{
 			into = edit->origin->last_copy;
+			into->elsewhere = true;
+		}
 		else
 			into = edit->origin->last_copy = edit;
 
@@ -118,6 +121,7 @@ vso_edits_tidy(List *edits)
 		for (int side = 0; side < 2; side++)
 			into->verdicts[side] = Max(into->verdicts[side], edit->verdicts[side]);
 		into->notice |= edit->notice;
+		into->elsewhere |= edit->elsewhere;
 	}
 	return kept;
 }

@@ -216,16 +216,17 @@ compare_dependents(VsoDiff *diff, VsoCase *cases[2], const VsoProperties *depend
 	}
 }
 
+/* Is one of these nodes, which are of that side, a twin of the other?  Starts at a likely one. */
 static bool
-has_twin(VsoDiff *diff, const VsoCase *one, const VsoNode *other)
+has_twin(VsoDiff *diff, int side, const List *nodes, const VsoNode *other, int likely)
 {
-	ListCell *cell;
+	const VsoNode *pair[2] = {other, other};
 
-	foreach (cell, one->nodes)
+	for (int i = 0; i < list_length(nodes); i++)
 	{
+		pair[side] = list_nth(nodes, (likely + i) % list_length(nodes));
 		if (!vso_diff_spend(diff, 1) ||
-			(one->side == VSO_BEFORE ? vso_nodes_are_twins(diff, lfirst(cell), other)
-									 : vso_nodes_are_twins(diff, other, lfirst(cell))))
+			vso_nodes_are_twins(diff, pair[VSO_BEFORE], pair[VSO_AFTER]))
 			return true;
 	}
 	return false;
@@ -241,7 +242,10 @@ compare_opaque(VsoDiff *diff, VsoCase *cases[2], List **edits)
 	{
 		foreach (cell, cases[!side]->opaque)
 		{
-			if (!has_twin(diff, cases[side], lfirst(cell)))
+			if (verdicts[side] == VSO_COMPATIBLE &&
+				!has_twin(diff, side, cases[side]->opaque, lfirst(cell),
+						  foreach_current_index(cell)) &&
+				!has_twin(diff, side, cases[side]->nodes, lfirst(cell), 0))
 				verdicts[side] = VSO_UNKNOWN;
 		}
 	}

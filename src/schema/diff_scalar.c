@@ -110,6 +110,17 @@ tightest_bound(const VsoCase *one, int facing)
 	return tightest;
 }
 
+/* Does every number of the first case lie below every number of the second? */
+bool
+vso_case_is_below(const VsoCase *low, const VsoCase *high)
+{
+	Bound top = tightest_bound(low, UPPER);
+	Bound bottom = tightest_bound(high, LOWER);
+
+	return vso_present(top.value) &&
+		   bound_implies(bottom, (Bound){top.value, !top.exclusive}, LOWER);
+}
+
 /* Something that all the case's numbers are multiples of; absent if there is nothing. */
 static VsoValue
 step_of(const VsoCase *one)
@@ -153,7 +164,7 @@ round_inward(Bound bound, VsoValue step, int facing)
 	return (Bound){multiple, false};
 }
 
-/* Lists pointers to all the numbers that some cases accept; false if there are too many. */
+/* Lists the numbers within the bounds and steps of some cases; false if there are too many. */
 bool
 vso_cases_numbers(VsoDiff *diff, const List *cases, List **numbers)
 {
@@ -175,9 +186,7 @@ vso_cases_numbers(VsoDiff *diff, const List *cases, List **numbers)
 			if (++tried > MAX_NUMBERS_LISTED ||
 				!vso_diff_spend(diff, 4 + vso_number(next.value).ndigits))
 				return false;
-			if (vso_nodes_accept(diff, one->side, one->nodes, next.value))
-				*numbers = lappend(*numbers,
-								   memcpy(palloc(sizeof(VsoValue)), &next.value, sizeof(VsoValue)));
+			*numbers = vso_append_value(diff, *numbers, next.value);
 		}
 	}
 	return true;
@@ -248,6 +257,19 @@ compare_divisors(VsoCase *cases[2], List **edits)
 		vso_edit_note(edits, verdicts, "%s", describe_edit("multipleOf", shown[0], shown[1]));
 }
 
+static bool
+counts_scale(const VsoCase *one)
+{
+	ListCell *cell;
+
+	foreach (cell, one->nodes)
+	{
+		if (vso_node_counts_scale(lfirst(cell)))
+			return true;
+	}
+	return false;
+}
+
 void
 vso_diff_numbers(VsoCase *cases[2], List **edits)
 {
@@ -261,6 +283,12 @@ vso_diff_numbers(VsoCase *cases[2], List **edits)
 	if (types[0] != types[1])
 		vso_edit_note(edits, verdicts, "type changed from %s to %s", vso_types_describe(types[0]),
 					  vso_types_describe(types[1]));
+
+	for (int side = 0; side < 2; side++)
+		verdicts[side] = vso_breaks_if(verdicts[side] == VSO_COMPATIBLE &&
+									   counts_scale(cases[!side]) && !counts_scale(cases[side]));
+	vso_edit_note(edits, verdicts, "integers written like 1.0 %s allowed",
+				  counts_scale(cases[VSO_BEFORE]) ? "now" : "no longer");
 
 	compare_bounds(cases, LOWER, edits);
 	compare_bounds(cases, UPPER, edits);

@@ -9,15 +9,15 @@
 
 #include "common/hashfn.h"
 #include "miscadmin.h"
+#include "utils/fmgrprotos.h"
+#include "utils/memutils.h"
 
+#include "json/number.h"
 #include "schema/diff.h"
 #include "schema/field.h"
 
 /* Unions side by side multiply.  One that would pass this many cases is left opaque. */
 #define MAX_COMBINATIONS 64
-
-/* How far down two objects are searched for a tag that tells them apart. */
-#define MAX_TAG_DEPTH 2
 
 static uint32
 shape_hash(const void *key, Size size)
@@ -68,9 +68,13 @@ VsoShape *
 vso_shape(VsoDiff *diff, int side, uint8 types, List *nodes)
 {
 	VsoShape key = {.side = side, .types = types, .nodes = nodes};
+	VsoShape *shape;
 	bool found;
-	VsoShape *shape = hash_search(diff->shapes, &key, HASH_ENTER, &found);
+	ListCell *cell;
 
+	foreach (cell, nodes)
+		lfirst(cell) = unconstify(VsoNode *, vso_node_referent(lfirst(cell)));
+	shape = hash_search(diff->shapes, &key, HASH_ENTER, &found);
 	vso_diff_spend(diff, (found ? 1 : 8) + list_length(nodes));
 	if (found)
 		list_free(nodes);
@@ -210,6 +214,59 @@ expand(VsoDiff *diff, List *cases, const VsoNode *node)
 	return list_concat(done, expand_union(diff, open, node, &node->one_of));
 }
 
+static bool
+holds_number(VsoValue value)
+{
+	VsoValue name;
+	VsoValue child;
+	bool found = value.kind == VSO_JSON_NUMBER;
+
+	check_stack_depth();
+	for (VsoCursor c = vso_elements(value); !found && vso_next_element(&c, &child);)
+		found = holds_number(child);
+	for (VsoCursor c = vso_members(value); !found && vso_next_member(&c, &name, &child);)
+		found = holds_number(child);
+	return found;
+}
+
+static List *
+append_copy(List *values, VsoValue value)
+{
+	return lappend(values, memcpy(palloc(sizeof(VsoValue)), &value, sizeof(VsoValue)));
+}
+
+/* Appends a pointer to a value, and to each equal one that the schemas may treat differently. */
+List *
+vso_append_value(VsoDiff *diff, List *values, VsoValue value)
+{
+	values = append_copy(values, value);
+	if (!diff->scale_matters || !holds_number(value))
+		return values;
+
+	if (value.kind != VSO_JSON_NUMBER)
+		vso_diff_give_up(diff);
+	else if (vso_number_is_integer(vso_number(value)))
+		values = append_copy(values, vso_numeric_value(DatumGetNumeric(DirectFunctionCall2(
+										 numeric_round, PointerGetDatum(value.data),
+										 Int32GetDatum(vso_number_scale(value) > 0 ? 0 : 1)))));
+	return values;
+}
+
+static List *
+listed_in(VsoDiff *diff, const VsoCase *one)
+{
+	List *values = NIL;
+	VsoValue value;
+
+	if (!one->listed || !vso_diff_spend(diff, 2 * one->listed->enumeration.len))
+		return NIL;
+	if (vso_present(one->listed->constant))
+		return vso_append_value(diff, NIL, one->listed->constant);
+	for (VsoCursor c = vso_elements(one->listed->enumeration); vso_next_element(&c, &value);)
+		values = vso_append_value(diff, values, value);
+	return values;
+}
+
 List *
 vso_shape_cases(VsoDiff *diff, VsoShape *shape)
 {
@@ -221,6 +278,8 @@ vso_shape_cases(VsoDiff *diff, VsoShape *shape)
 		list_make1(copy_case(diff, &(VsoCase){.side = shape->side, .types = shape->types}));
 	foreach (cell, shape->nodes)
 		shape->cases = expand(diff, shape->cases, lfirst(cell));
+	foreach (cell, shape->cases)
+		((VsoCase *) lfirst(cell))->values = listed_in(diff, lfirst(cell));
 	shape->expanded = true;
 	return shape->cases;
 }
@@ -233,36 +292,21 @@ vso_nodes_accept(VsoDiff *diff, int side, const List *nodes, VsoValue value)
 	foreach (cell, nodes)
 	{
 		const VsoNode *node = lfirst(cell);
+		MemoryContext caller;
 		VsoFailure outcome;
 
 		if (!vso_diff_spend(diff, 1 + (node->any_of.count + node->one_of.count) / 16))
 			return false;
+		caller = MemoryContextSwitchTo(diff->trial);
 		outcome = vso_node_check(diff->schemas[side], node, value);
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(diff->trial);
 		if (outcome == VSO_LIMIT_EXCEEDED)
 			vso_diff_give_up(diff);
 		if (outcome != VSO_OK)
 			return false;
 	}
 	return true;
-}
-
-/* Pointers to the values that a case lists, whether or not its other keywords allow them. */
-List *
-vso_case_values(const VsoCase *one)
-{
-	List *values = NIL;
-	VsoValue *next;
-	VsoCursor cursor;
-
-	if (!one->listed)
-		return NIL;
-	if (vso_present(one->listed->constant))
-		return list_make1(unconstify(VsoValue *, &one->listed->constant));
-
-	next = palloc(sizeof(VsoValue) * one->listed->enumeration.len);
-	for (cursor = vso_elements(one->listed->enumeration); vso_next_element(&cursor, next);)
-		values = lappend(values, next++);
-	return values;
 }
 
 static bool
@@ -349,80 +393,4 @@ vso_case_child(VsoDiff *diff, const VsoCase *one, const VsoChild *child)
 			nodes = vso_append_node(nodes, unevaluated(node, child));
 	}
 	return vso_shape(diff, one->side, VSO_TYPE_ANY, nodes);
-}
-
-static bool disjoint(VsoDiff *diff, const VsoCase *a, const VsoCase *b, uint8 types, int depth);
-
-static bool
-rejects_listed(VsoDiff *diff, const VsoNode *listed, const VsoCase *other)
-{
-	VsoValue value;
-
-	if (vso_present(listed->constant))
-		return !vso_nodes_accept(diff, other->side, other->nodes, listed->constant);
-	for (VsoCursor c = vso_elements(listed->enumeration); vso_next_element(&c, &value);)
-	{
-		if (vso_nodes_accept(diff, other->side, other->nodes, value))
-			return false;
-	}
-	return true;
-}
-
-static bool
-shapes_disjoint(VsoDiff *diff, VsoShape *a, VsoShape *b, int depth)
-{
-	ListCell *x;
-	ListCell *y;
-
-	foreach (x, vso_shape_cases(diff, a))
-	{
-		foreach (y, vso_shape_cases(diff, b))
-		{
-			if (!disjoint(diff, lfirst(x), lfirst(y), VSO_TYPE_ANY, depth))
-				return false;
-		}
-	}
-	return true;
-}
-
-/* Does "a" require a property for which the two have no value in common? */
-static bool
-requires_tag(VsoDiff *diff, const VsoCase *a, const VsoCase *b, int depth)
-{
-	VsoChild child = {.parent = VSO_TYPE_OBJECT};
-	ListCell *cell;
-
-	foreach (cell, a->nodes)
-	{
-		VsoCursor names = vso_elements(((VsoNode *) lfirst(cell))->required);
-
-		while (diff->budget >= 0 && vso_next_element(&names, &child.name))
-		{
-			if (shapes_disjoint(diff, vso_case_child(diff, a, &child),
-								vso_case_child(diff, b, &child), depth + 1))
-				return true;
-		}
-	}
-	return false;
-}
-
-static bool
-disjoint(VsoDiff *diff, const VsoCase *a, const VsoCase *b, uint8 types, int depth)
-{
-	if (!vso_diff_spend(diff, 1))
-		return false;
-	types &= a->types & b->types;
-	if (types == 0)
-		return true;
-	if (a->listed || b->listed)
-		return a->listed ? rejects_listed(diff, a->listed, b) : rejects_listed(diff, b->listed, a);
-	return types == VSO_TYPE_OBJECT && depth < MAX_TAG_DEPTH &&
-		   (requires_tag(diff, a, b, depth) || requires_tag(diff, b, a, depth));
-}
-
-/* Is it sure that no value of these types fits both?  They may be of either side. */
-bool
-vso_cases_disjoint(VsoDiff *diff, const VsoCase *a, const VsoCase *b, uint8 types)
-{
-	return disjoint(diff, a, b, types, 0);
 }

@@ -50,9 +50,9 @@ same_names(const VsoProperties *a, const VsoProperties *b)
 static bool
 same_assertions(const VsoNode *a, const VsoNode *b)
 {
-	return a->types == b->types && vso_equal(a->constant, b->constant) &&
-		   vso_equal(a->enumeration, b->enumeration) && vso_equal(a->minimum, b->minimum) &&
-		   vso_equal(a->maximum, b->maximum) &&
+	return a->types == b->types && vso_node_counts_scale(a) == vso_node_counts_scale(b) &&
+		   vso_equal(a->constant, b->constant) && vso_equal(a->enumeration, b->enumeration) &&
+		   vso_equal(a->minimum, b->minimum) && vso_equal(a->maximum, b->maximum) &&
 		   vso_equal(a->exclusive_minimum, b->exclusive_minimum) &&
 		   vso_equal(a->exclusive_maximum, b->exclusive_maximum) &&
 		   vso_equal(a->multiple_of, b->multiple_of) && same_range(a->length, b->length) &&
@@ -83,11 +83,26 @@ same_applicators(const VsoNode *a, const VsoNode *b)
 		   !a->otherwise == !b->otherwise && same_names(&a->dependents, &b->dependents);
 }
 
+/* Looks through nodes that hold nothing but a "$ref". */
+const VsoNode *
+vso_node_referent(const VsoNode *node)
+{
+	static const VsoNode bare = {.types = VSO_TYPE_ANY,
+								 .length.max = VSO_UNBOUNDED,
+								 .item_count.max = VSO_UNBOUNDED,
+								 .property_count.max = VSO_UNBOUNDED,
+								 .ref = &bare};
+
+	while (node->ref && same_applicators(node, &bare) && same_assertions(node, &bare))
+		node = node->ref;
+	return node;
+}
+
 /* A new pair is also appended to "unexplored". */
 static Pair *
 find_pair(VsoDiff *diff, const VsoNode *before, const VsoNode *after, List **unexplored)
 {
-	const VsoNode *key[2] = {before, after};
+	const VsoNode *key[2] = {vso_node_referent(before), vso_node_referent(after)};
 	bool found;
 	Pair *pair = hash_search(diff->twins, key, HASH_ENTER, &found);
 

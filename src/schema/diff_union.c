@@ -53,18 +53,19 @@ overlap(const Alternatives *alternatives, const VsoCase *a, const VsoCase *b)
 static void
 pair_equivalent(Alternatives *alternatives)
 {
+	List **unpaired = alternatives->unpaired;
 	ListCell *before;
 	ListCell *after;
 
-	foreach (before, alternatives->unpaired[VSO_BEFORE])
+	foreach (before, unpaired[VSO_BEFORE])
 	{
-		foreach (after, alternatives->unpaired[VSO_AFTER])
+		foreach (after, unpaired[VSO_AFTER])
 		{
 			if (overlap(alternatives, lfirst(before), lfirst(after)) &&
+				vso_cases_distance(alternatives->diff,
+								   (VsoCase *[]){lfirst(before), lfirst(after)}) == 0 &&
 				!compare_cases(alternatives, lfirst(before), lfirst(after), true))
 			{
-				List **unpaired = alternatives->unpaired;
-
 				unpaired[VSO_AFTER] = foreach_delete_current(unpaired[VSO_AFTER], after);
 				unpaired[VSO_BEFORE] = foreach_delete_current(unpaired[VSO_BEFORE], before);
 				break;
@@ -74,76 +75,106 @@ pair_equivalent(Alternatives *alternatives)
 }
 
 static VsoCase *
-closest_unpaired(const Alternatives *alternatives, VsoCase *before)
+closest_unpaired(const Alternatives *alternatives, VsoCase *before, double farthest)
 {
 	VsoCase *closest = NULL;
-	int fewest = PG_INT32_MAX;
 	ListCell *cell;
 
 	foreach (cell, alternatives->unpaired[VSO_AFTER])
 	{
-		int count;
+		double distance;
 
 		if (!overlap(alternatives, before, lfirst(cell)))
 			continue;
-		count = list_length(compare_cases(alternatives, before, lfirst(cell), true));
-		if (count < fewest)
+		distance = vso_cases_distance(alternatives->diff, (VsoCase *[]){before, lfirst(cell)});
+		if (distance == 0)
+			return lfirst(cell);
+		if (distance < farthest)
 		{
-			fewest = count;
+			farthest = distance;
 			closest = lfirst(cell);
 		}
 	}
 	return closest;
 }
 
+/* Is neither pointer within the other? */
 static bool
-breaks_alike(VsoDiff *diff, const List *edits, const VsoEdit *wanted, int side)
+are_apart(const char *a, const char *b)
 {
-	ListCell *cell;
+	while (*a && *a == *b)
+		a++, b++;
+	return (*a || (*b && *b != '/')) && (*b || (*a && *a != '/'));
+}
 
-	vso_diff_spend(diff, list_length(edits));
+/*
+ * "faults" are edits that one value can break together.  Can it break one of "edits" as well?  It
+ * can if that reads like one of them, or lies apart from them all, and so joins them.
+ */
+static bool
+also_breaks(VsoDiff *diff, List **faults, const List *edits, int side)
+{
+	VsoEdit *apart = NULL;
+	ListCell *cell;
+	ListCell *known;
+
+	if (!vso_diff_spend(diff, (int64) list_length(edits) * list_length(*faults) / 2))
+		return false;
 	foreach (cell, edits)
 	{
-		const VsoEdit *edit = lfirst(cell);
+		VsoEdit *edit = lfirst(cell);
+		bool usable = edit->verdicts[side] == VSO_BREAKING;
 
-		if (edit->verdicts[side] == VSO_BREAKING && strcmp(edit->path, wanted->path) == 0 &&
-			strcmp(edit->change, wanted->change) == 0)
-			return true;
+		if (!usable)
+			continue;
+		foreach (known, *faults)
+		{
+			const VsoEdit *fault = lfirst(known);
+
+			if (strcmp(edit->path, fault->path) == 0 && strcmp(edit->change, fault->change) == 0)
+				return true;
+			usable &= are_apart(edit->path, fault->path);
+		}
+		if (usable && !apart)
+			apart = edit;
 	}
-	return false;
+	if (apart)
+		*faults = lappend(*faults, apart);
+	return apart != NULL;
 }
 
 /*
  * What a case's partner rejects, another alternative may accept.  If one accepts the whole case,
- * the edits do no harm.  Else an edit is sure to break only if it does so in each that overlaps.
+ * the edits do no harm.  Else an edit breaks only if one value can fail all that overlap.
  */
 static void
 consider_others(const Alternatives *alternatives, VsoCase *own, const VsoCase *partner, List *edits)
 {
 	int side = own->side;
+	List *refusals = NIL;
+	bool accepted = vso_edits_verdict(edits, side) == VSO_COMPATIBLE;
 	ListCell *other;
 	ListCell *cell;
 
 	foreach (other, alternatives->all[!side])
 	{
-		List *instead;
-		bool accepted;
-
-		if (vso_edits_verdict(edits, side) == VSO_COMPATIBLE)
-			return;
-		if (lfirst(other) == partner || !overlap(alternatives, own, lfirst(other)))
+		if (accepted || lfirst(other) == partner || !overlap(alternatives, own, lfirst(other)))
 			continue;
+		refusals = lappend(refusals, compare_cases(alternatives, own, lfirst(other), true));
+		accepted = vso_edits_verdict(llast(refusals), side) == VSO_COMPATIBLE;
+	}
 
-		instead = compare_cases(alternatives, own, lfirst(other), true);
-		accepted = vso_edits_verdict(instead, side) == VSO_COMPATIBLE;
-		foreach (cell, edits)
+	foreach (cell, edits)
+	{
+		VsoEdit *edit = lfirst(cell);
+		List *faults = list_make1(edit);
+
+		if (accepted)
+			edit->verdicts[side] = VSO_COMPATIBLE;
+		foreach (other, refusals)
 		{
-			VsoEdit *edit = lfirst(cell);
-
-			if (accepted)
-				edit->verdicts[side] = VSO_COMPATIBLE;
-			else if (edit->verdicts[side] == VSO_BREAKING && alternatives->diff->budget >= 0 &&
-					 !breaks_alike(alternatives->diff, instead, edit, side))
+			if (edit->verdicts[side] == VSO_BREAKING &&
+				!also_breaks(alternatives->diff, &faults, lfirst(other), side))
 				edit->verdicts[side] = VSO_UNKNOWN;
 		}
 	}
@@ -186,39 +217,50 @@ report_unpaired(const Alternatives *alternatives, VsoCase *own)
 	return vso_edits_verdict(edits, own->side) == VSO_COMPATIBLE ? NIL : edits;
 }
 
+static List *
+report_pair(Alternatives *alternatives, VsoCase *before, VsoCase *after, bool strict)
+{
+	List *edits = compare_cases(alternatives, before, after, strict);
+
+	consider_others(alternatives, before, after, edits);
+	consider_others(alternatives, after, before, edits);
+	return edits;
+}
+
 List *
 vso_diff_alternatives(VsoDiff *diff, List *cases[2], uint8 type, bool strict)
 {
+	/* The nearest are paired first, or a case that was removed could take another's partner. */
+	static const double distances[] = {0, 0.5, 1};
 	Alternatives alternatives = {
 		diff, type, {cases[0], cases[1]}, {list_copy(cases[0]), list_copy(cases[1])}};
 	List **unpaired = alternatives.unpaired;
 	List *edits = NIL;
-	bool one_each;
 	ListCell *cell;
 
 	if (list_length(cases[VSO_BEFORE]) > 1 || list_length(cases[VSO_AFTER]) > 1)
 		pair_equivalent(&alternatives);
-	one_each = list_length(unpaired[VSO_BEFORE]) == 1 && list_length(unpaired[VSO_AFTER]) == 1;
+	if (list_length(unpaired[VSO_BEFORE]) == 1 && list_length(unpaired[VSO_AFTER]) == 1)
+		return report_pair(&alternatives, linitial(unpaired[VSO_BEFORE]),
+						   linitial(unpaired[VSO_AFTER]), strict);
 
-	foreach (cell, unpaired[VSO_BEFORE])
+	for (int i = 0; i < lengthof(distances); i++)
 	{
-		VsoCase *before = lfirst(cell);
-		VsoCase *after =
-			one_each ? linitial(unpaired[VSO_AFTER]) : closest_unpaired(&alternatives, before);
-		List *found;
-
-		if (after)
+		foreach (cell, unpaired[VSO_BEFORE])
 		{
+			VsoCase *after = closest_unpaired(&alternatives, lfirst(cell), distances[i]);
+
+			if (!after)
+				continue;
+			edits = list_concat(edits, report_pair(&alternatives, lfirst(cell), after, strict));
+			unpaired[VSO_BEFORE] = foreach_delete_current(unpaired[VSO_BEFORE], cell);
 			unpaired[VSO_AFTER] = list_delete_ptr(unpaired[VSO_AFTER], after);
-			found = compare_cases(&alternatives, before, after, strict);
-			consider_others(&alternatives, before, after, found);
-			consider_others(&alternatives, after, before, found);
 		}
-		else
-			found = report_unpaired(&alternatives, before);
-		edits = list_concat(edits, found);
 	}
-	foreach (cell, unpaired[VSO_AFTER])
-		edits = list_concat(edits, report_unpaired(&alternatives, lfirst(cell)));
+	for (int side = 0; side < 2; side++)
+	{
+		foreach (cell, unpaired[side])
+			edits = list_concat(edits, report_unpaired(&alternatives, lfirst(cell)));
+	}
 	return edits;
 }

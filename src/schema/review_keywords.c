@@ -27,10 +27,18 @@ static const char annotations[] =
 static const char generated_formats[] =
 	" base64 base64url binary color decimal directory-path file-path fraction ipv4interface "
 	"ipv4network ipv6interface ipv6network ipvanyaddress ipvanyinterface ipvanynetwork "
-	"json-string jwt multi-host-uri name-email password path zoneinfo ";
+	"json-string jwt multi-host-uri name-email password path uuid1 uuid3 uuid4 uuid5 uuid6 "
+	"uuid7 uuid8 zoneinfo ";
 
 static const char *const common_formats[] = {"date", "date-time", "duration", "email", "hostname",
 											 "ipv4", "ipv6",	  "time",	  "uri",   "uuid"};
+
+/* Pydantic leaves a constraint under its own name if it follows a validator or spans a union. */
+static const char pydantic_constraints[] = " decimal_places ge gt le lt max_digits multiple_of ";
+
+/* Each does nothing without the second beside it. */
+static const char *const companions[][2] = {
+	{"then", "if"}, {"else", "if"}, {"minContains", "contains"}, {"maxContains", "contains"}};
 
 static const VsoDraft drafts[] = {VSO_DRAFT_2020, VSO_DRAFT_2019, VSO_DRAFT_7, VSO_DRAFT_4};
 
@@ -67,6 +75,23 @@ suggest(VsoValue name, const List *candidates)
 	return nearest ? psprintf("; did you mean \"%s\"?", nearest) : "";
 }
 
+/* Why the node's draft ignores one of its own keywords here; NULL if it does not. */
+static const char *
+placement_fault(const VsoNode *node, VsoValue name)
+{
+	if (node->ref && node->draft <= VSO_DRAFT_7 && !vso_string_is(name, "$ref"))
+		return psprintf("%s ignores %s beside \"$ref\"; put the reference in \"allOf\"",
+						vso_draft_name(node->draft), vso_quote(name));
+	for (int i = 0; i < lengthof(companions); i++)
+	{
+		if (vso_string_is(name, companions[i][0]) &&
+			!vso_present(vso_property(node->source, companions[i][1])))
+			return psprintf("%s does nothing without \"%s\" beside it", vso_quote(name),
+							companions[i][1]);
+	}
+	return NULL;
+}
+
 /* NULL if there is nothing wrong with it. */
 static const char *
 keyword_fault(const VsoNode *node, VsoValue name)
@@ -75,15 +100,14 @@ keyword_fault(const VsoNode *node, VsoValue name)
 		return NULL;
 
 	if (vso_is_keyword(node->draft, name))
-	{
-		if (node->ref && node->draft <= VSO_DRAFT_7 && !vso_string_is(name, "$ref"))
-			return psprintf("%s ignores %s beside \"$ref\"; put the reference in \"allOf\"",
-							vso_draft_name(node->draft), vso_quote(name));
-		return NULL;
-	}
+		return placement_fault(node, name);
 
 	if (vso_string_is(name, "nullable"))
 		return "\"nullable\" is OpenAPI's and does nothing here; add \"null\" to \"type\"";
+	if (is_among(name, pydantic_constraints))
+		return psprintf(
+			"%s is Pydantic's and does nothing here; put the constraint before any validator, on each member of a union",
+			vso_quote(name));
 	for (int i = 0; i < lengthof(drafts); i++)
 	{
 		if (vso_is_keyword(drafts[i], name))
