@@ -3,8 +3,9 @@
  *	  The per-backend cache of loaded contracts.
  *
  * An entry is one version of one contract, under the words by which it was asked for, in a memory
- * context of its own.  What it has loaded never changes.  An invalidation of the contract's anchor
- * marks it stale, and the next call loads another in its place.
+ * context of its own.  What it has loaded never changes.  An invalidation of the contract's anchor,
+ *or of a function that holds or serves one of its rules, marks it stale, and the next call loads
+ *another in its place.
  *
  * Callers may keep an entry until their transaction ends.  So entries are freed at one point only:
  * the first call of a later transaction, when none can be in use.  That is also when the cache is
@@ -43,6 +44,10 @@ typedef struct Entry
 	uint64 role_epoch;
 	VsoPrivileges held;
 
+	List *faults;		   /* of its rules; such an entry is never handed out */
+	List *function_hashes; /* of its rules' functions, in the PROCOID cache */
+	bool loading;		   /* those are not yet known */
+
 	Oid anchor;
 	MemoryContext context;
 	Size bytes;
@@ -65,8 +70,9 @@ static bool trim_is_due;
 static uint64 role_epoch = 1; /* grows whenever roles or memberships change */
 static MemoryContext cache_context;
 
+/* A hash of zero means that anything may have changed. */
 static void
-mark_all_stale(bool only_with_rules)
+functions_changed(Datum arg, int cache, uint32 hash)
 {
 	for (int i = 0; i < MAX_ENTRIES; i++)
 	{
@@ -76,7 +82,8 @@ mark_all_stale(bool only_with_rules)
 		{
 			Entry *entry = dlist_container(Entry, by_anchor, iter.cur);
 
-			entry->stale |= !only_with_rules || entry->contract.rule_revision > 0;
+			entry->stale |=
+				hash == 0 || entry->loading || list_member_int(entry->function_hashes, (int) hash);
 		}
 	}
 }
@@ -87,20 +94,13 @@ relation_changed(Datum arg, Oid relid)
 	dlist_iter iter;
 
 	if (!OidIsValid(relid))
-		mark_all_stale(false);
+		functions_changed(arg, PROCOID, 0);
 	dlist_foreach (iter, &by_anchor[relid % MAX_ENTRIES])
 	{
 		Entry *entry = dlist_container(Entry, by_anchor, iter.cur);
 
 		entry->stale |= entry->anchor == relid;
 	}
-}
-
-/* A rule is kept as a function, and may call others. */
-static void
-functions_changed(Datum arg, int cache, uint32 hash)
-{
-	mark_all_stale(true);
 }
 
 static void
@@ -167,15 +167,21 @@ trim(void)
 
 /* Returns false if there is no such version. */
 static bool
-load_version(VsoContract *contract, const VsoStoredContract *stored)
+load_version(Entry *entry, const VsoStoredContract *stored)
 {
+	VsoContract *contract = &entry->contract;
+	VsoLoadedRules loaded;
+
 	if (!vso_contract_compile(contract, stored->exported))
 		return false;
 	if (contract->retired)
 		return true;
 
-	contract->rules = vso_ruleset_load(contract);
-	if (!stored->require_key_is_set)
+	loaded = vso_ruleset_load(contract);
+	contract->rules = loaded.rules;
+	entry->faults = loaded.faults;
+	entry->function_hashes = loaded.functions;
+	if (loaded.rules != NULL && !stored->require_key_is_set)
 		contract->require_key = contract->external || vso_rules_guard_execution(contract->rules);
 	return true;
 }
@@ -193,6 +199,7 @@ load_entry(const VsoStoredContract *stored, int32 version, const char *spec, int
 	*entry = (Entry){.contract = stored->settings,
 					 .asked_version = asked_version,
 					 .latest_version = stored->latest_version,
+					 .loading = true,
 					 .anchor = anchor,
 					 .context = context};
 	dlist_push_head(&by_anchor[anchor % MAX_ENTRIES], &entry->by_anchor);
@@ -207,7 +214,7 @@ load_entry(const VsoStoredContract *stored, int32 version, const char *spec, int
 		contract->tool = contract->tool ? pstrdup(contract->tool) : NULL;
 		contract->owner = vso_anchor_owner(anchor);
 		contract->version = version;
-		if (!load_version(contract, stored))
+		if (!load_version(entry, stored))
 		{
 			if (asked_version == 0)
 				vso_raise_unknown_version(contract->name, version);
@@ -224,6 +231,7 @@ load_entry(const VsoStoredContract *stored, int32 version, const char *spec, int
 	PG_END_TRY();
 
 	MemoryContextSwitchTo(previous);
+	entry->loading = false;
 	return entry;
 }
 
@@ -278,14 +286,16 @@ load(const char *spec, int32 asked_version, const VsoPrivilege *privilege)
 
 		entry =
 			load_entry(&before, version > 0 ? version : before.active_version, spec, asked_version);
-		dlist_push_head(&discarded, &entry->by_use);
-		if (vso_contract_read(name, &after) && after.settings.id == before.settings.id &&
-			after.revision == before.revision)
-		{
-			dlist_delete(&entry->by_use);
-			publish(entry);
-			return entry;
-		}
+		dlist_push_head(&discarded, &entry->by_use); /* where an error can leave it */
+		if (!vso_contract_read(name, &after) || after.settings.id != before.settings.id ||
+			after.revision != before.revision)
+			continue;
+		if (entry->faults != NIL)
+			vso_ruleset_raise(&entry->contract, entry->faults);
+
+		dlist_delete(&entry->by_use);
+		publish(entry);
+		return entry;
 	}
 }
 

@@ -40,7 +40,8 @@ enum
 	OWNER,
 	TYPES,
 	SETTINGS,
-	BODY
+	BODY,
+	FUNCTION
 };
 
 /* The expressions in a function's RETURN ROW(...); NIL if it is not of that form. */
@@ -106,12 +107,12 @@ read_function(VsoDefinition *definition, const Datum *values, const bool *nulls,
 List *
 vso_definitions_read(int32 contract, int32 version, Oid owner)
 {
-	static VsoQuery query = {
-		"SELECT id, sort = 'resource', name, options, parameters, retry, "
-		"proowner, proargtypes, proconfig, prosqlbody FROM vso_store.bound_definition "
-		"WHERE contract = $1 AND versions @> $2 ORDER BY sort, position",
-		2,
-		{INT4OID, INT4OID}};
+	static VsoQuery query = {"SELECT id, sort = 'resource', name, options, parameters, retry, "
+							 "proowner, proargtypes, proconfig, prosqlbody, function "
+							 "FROM vso_store.bound_definition "
+							 "WHERE contract = $1 AND versions @> $2 ORDER BY sort, position",
+							 2,
+							 {INT4OID, INT4OID}};
 	VsoRows rows =
 		vso_store_query(&query, (Datum[]){Int32GetDatum(contract), Int32GetDatum(version)}, NULL);
 	List *result = NIL;
@@ -122,6 +123,7 @@ vso_definitions_read(int32 contract, int32 version, Oid owner)
 		VsoStoredDefinition *stored = palloc(sizeof(VsoStoredDefinition));
 
 		stored->id = DatumGetInt64(values[ID]);
+		stored->function = DatumGetObjectId(values[FUNCTION]);
 		stored->definition = (VsoDefinition){.name = TextDatumGetCString(values[NAME]),
 											 .is_resource = DatumGetBool(values[IS_RESOURCE]),
 											 .options = DatumGetJsonbP(values[OPTIONS]),

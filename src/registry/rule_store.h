@@ -11,6 +11,7 @@ typedef struct VsoStoredDefinition
 {
 	VsoDefinition definition; /* with a fault, it has no body and its parameters have no types */
 	int64 id;
+	Oid function;	   /* that holds its body */
 	const char *fault; /* NULL, or the end of a sentence that begins with its name */
 } VsoStoredDefinition;
 

@@ -4,6 +4,10 @@
  */
 #include "postgres.h"
 
+#include "nodes/plannodes.h"
+#include "optimizer/optimizer.h"
+#include "utils/syscache.h"
+
 #include "registry/rule_store.h"
 #include "registry/ruleset.h"
 #include "rules/set.h"
@@ -36,8 +40,8 @@ vso_ruleset_faults(const VsoContract *contract)
 	return find_faults(stored, &scope);
 }
 
-static void
-raise_faults(const VsoContract *contract, List *faults)
+void
+vso_ruleset_raise(const VsoContract *contract, List *faults)
 {
 	StringInfoData detail;
 	ListCell *cell;
@@ -54,18 +58,44 @@ raise_faults(const VsoContract *contract, List *faults)
 					contract->version));
 }
 
-VsoRuleSet *
+/* A cached expression keeps no record of a call that was folded into a constant, so this does. */
+static List *
+function_hashes(const VsoStoredDefinition *stored)
+{
+	List *hashes =
+		list_make1_int(GetSysCacheHashValue1(PROCOID, ObjectIdGetDatum(stored->function)));
+	List *relations;
+	List *items;
+	bool has_row_security;
+	ListCell *cell;
+
+	extract_query_dependencies((Node *) stored->definition.body, &relations, &items,
+							   &has_row_security);
+	foreach (cell, items)
+	{
+		const PlanInvalItem *item = lfirst(cell);
+
+		if (item->cacheId == PROCOID)
+			hashes = lappend_int(hashes, item->hashValue);
+	}
+	return hashes;
+}
+
+VsoLoadedRules
 vso_ruleset_load(const VsoContract *contract)
 {
 	List *stored = vso_definitions_read(contract->id, contract->version, contract->owner);
 	VsoScope scope = vso_definitions_scope(stored, contract->schema);
-	List *faults = find_faults(stored, &scope);
+	VsoLoadedRules loaded = {.faults = find_faults(stored, &scope)};
 	List *rules = NIL;
 	ListCell *cell;
 
-	if (faults != NIL)
-		raise_faults(contract, faults);
+	if (loaded.faults != NIL)
+		return loaded;
+	foreach (cell, stored)
+		loaded.functions = list_concat(loaded.functions, function_hashes(lfirst(cell)));
 	for_each_from (cell, stored, list_length(scope.resources))
 		rules = lappend(rules, &((VsoStoredDefinition *) lfirst(cell))->definition);
-	return vso_rules_bind(rules, &scope);
+	loaded.rules = vso_rules_bind(rules, &scope);
+	return loaded;
 }

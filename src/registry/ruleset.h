@@ -4,21 +4,30 @@
  *
  * A rule is parsed once, when it is added, and fits any version that gives the fields it reads the
  * same types.  So registering a version binds nothing: whether the rules fit is found at load.
- * Neither function runs users' code or checks the current user's privileges.
+ * Nothing here runs users' code or checks the current user's privileges.
  */
 #ifndef VSO_RULESET_H
 #define VSO_RULESET_H
 
 #include "registry/contract.h"
 
+typedef struct VsoLoadedRules
+{
+	VsoRuleSet *rules; /* NULL if there are faults */
+	List *faults;
+	List
+		*functions; /* PROCOID hashes of those that hold or serve them; a change makes this stale */
+} VsoLoadedRules;
+
 /*
  * Loads into the current memory context, which must last as long as the result is used.  Reads the
- * contract's id, name, owner, version and schema.  Raises, with a hint, if a rule or resource does
- * not fit the version or was lost to CASCADE.  Any change to pg_proc makes the result stale.
+ * contract's id, owner, version and schema.
  */
-extern VsoRuleSet *vso_ruleset_load(const VsoContract *contract);
+extern VsoLoadedRules vso_ruleset_load(const VsoContract *contract);
 
-/* A sentence for each rule or resource that would make vso_ruleset_load() raise. */
+/* A sentence for each rule or resource that does not fit the version, or was lost to CASCADE. */
 extern List *vso_ruleset_faults(const VsoContract *contract);
+
+extern void vso_ruleset_raise(const VsoContract *contract, List *faults);
 
 #endif

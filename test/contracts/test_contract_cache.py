@@ -42,6 +42,25 @@ def test_changes_do_not_make_the_cache_grow(db):
     assert cached(db) == ["limit"]
 
 
+def test_only_a_change_to_its_own_rules_reloads_a_contract(db, connect):
+    set_limit(db, 9)
+    define = "CREATE OR REPLACE FUNCTION {}() RETURNS integer IMMUTABLE RETURN {}"
+    db.execute(define.format("lowest", 1))
+    db.execute("SELECT vso.add_rule('limit', 'enough', 'doc::numeric >= lowest()')")
+    caller = connect()
+    with caller.transaction():
+        for i in range(5):
+            assert passes(caller, 1)
+            db.execute(define.format(f"unrelated_{i}", 1))
+        assert cached(caller) == ["limit"]
+        db.execute(define.format("lowest", 2))
+        assert not passes(caller, 1)
+
+    db.execute("DROP FUNCTION lowest CASCADE")
+    with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState):
+        passes(caller, 5)
+
+
 def test_rows_that_name_missing_versions_share_an_entry(db):
     set_limit(db, 1)
     db.execute("CREATE TABLE t (payload text, version integer)")
