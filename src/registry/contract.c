@@ -4,8 +4,8 @@
  *
  * An entry is one version of one contract, under the words by which it was asked for, in a memory
  * context of its own.  What it has loaded never changes.  An invalidation of the contract's anchor,
- *or of a function that holds or serves one of its rules, marks it stale, and the next call loads
- *another in its place.
+ * or of a function that holds or serves one of its rules, marks it stale, and the next call loads
+ * another in its place.
  *
  * Callers may keep an entry until their transaction ends.  So entries are freed at one point only:
  * the first call of a later transaction, when none can be in use.  That is also when the cache is
