@@ -27,6 +27,13 @@
 #define object_aclcheck(catalog, schema, role, mode) pg_namespace_aclcheck(schema, role, mode)
 #endif
 
+#if PG_VERSION_NUM >= 160000
+#define vso_take_range_table(query, pstate)                                                        \
+	((query)->rtable = (pstate)->p_rtable, (query)->rteperminfos = (pstate)->p_rteperminfos)
+#else
+#define vso_take_range_table(query, pstate) ((query)->rtable = (pstate)->p_rtable)
+#endif
+
 #if PG_VERSION_NUM >= 170000
 #define VSO_LOCAL_TRANSACTION_ID (MyProc->vxid.lxid)
 #else

@@ -54,7 +54,7 @@ END
 $$;
 COMMENT ON FUNCTION vso_store.drop_resource IS 'behind vso.drop_resource';
 
-CREATE FUNCTION vso_store.resource_columns(body pg_node_tree) RETURNS text[]
+CREATE FUNCTION vso_store.resource_columns(body pg_node_tree, row_type oid) RETURNS text[]
     LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'vso_sql_resource_columns';
 COMMENT ON FUNCTION vso_store.resource_columns IS 'the present names of a resource''s key columns, then of its version column';
 
@@ -69,7 +69,7 @@ SELECT c.name AS contract, d.name, vso_store.version_text(d.versions) AS version
 FROM vso_store.contract c JOIN vso_store.bound_definition d ON d.contract = c.id,
      jsonb_to_record(d.options) AS o (key jsonb, version_column text, expected text,
                                       advance boolean, lock text, optional boolean),
-     vso_store.resource_columns(d.prosqlbody) AS columns
+     vso_store.resource_columns(d.prosqlbody, d.proargtypes[0]) AS columns
 WHERE d.sort = 'resource' AND vso_store.may(c.id, 'any');
 COMMENT ON VIEW vso.resources IS 'the resources of the contracts on which you have a privilege';
 

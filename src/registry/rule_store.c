@@ -5,7 +5,7 @@
  * A definition's body is kept as a function that nobody calls:
  *
  *		CREATE FUNCTION vso_contracts.rule_<contract>_<id>(numeric, orders) RETURNS record
- *			SET search_path = ... RETURN ROW($1 <= ($2).total, true)
+ *			SET search_path = ... RETURN <see rule_body.c>
  *
  * So the catalog follows renames, refuses drops and changes of type, and pg_dump carries it.  The
  * row in vso_store.definition outlasts a DROP ... CASCADE, which is how the loss is noticed.
@@ -18,16 +18,11 @@
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
-#include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
-#include "rewrite/rewriteManip.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 
 #include "base/compat.h"
+#include "registry/rule_body.h"
 #include "registry/rule_store.h"
-
-PG_FUNCTION_INFO_V1(vso_sql_resource_columns);
 
 enum
 {
@@ -43,19 +38,6 @@ enum
 	BODY,
 	FUNCTION
 };
-
-/* The expressions in a function's RETURN ROW(...); NIL if it is not of that form. */
-static List *
-read_body(Datum source)
-{
-	Query *query = stringToNode(TextDatumGetCString(source));
-	Expr *row;
-
-	if (query == NULL || !IsA(query, Query) || !query->isReturn)
-		return NIL;
-	row = linitial_node(TargetEntry, query->targetList)->expr;
-	return IsA(row, RowExpr) ? ((RowExpr *) row)->args : NIL;
-}
 
 static List *
 read_parameters(Datum array)
@@ -95,7 +77,7 @@ read_function(VsoDefinition *definition, const Datum *values, const bool *nulls,
 		definition->sandbox = vso_sandbox_from_config(owner, DatumGetArrayTypeP(values[SETTINGS]));
 	if (definition->sandbox == NULL || nulls[BODY] ||
 		types->dim1 != list_length(definition->parameters) ||
-		(definition->body = read_body(values[BODY])) == NIL)
+		(definition->body = vso_body_unwrap(values[BODY], types)) == NIL)
 		return "has been altered by hand";
 
 	for (int i = 0; i < types->dim1; i++)
@@ -167,28 +149,6 @@ vso_definition_parameters(const VsoDefinition *definition)
 	return PointerGetDatum(construct_array(items, count, TEXTOID, -1, false, TYPALIGN_INT));
 }
 
-static Query *
-return_statement(List *body)
-{
-	RowExpr *row = makeNode(RowExpr);
-	Query *query = makeNode(Query);
-
-	row->args = body;
-	row->row_typeid = RECORDOID;
-	row->row_format = COERCE_EXPLICIT_CALL;
-	row->location = -1;
-	for (int i = 1; i <= list_length(body); i++)
-		row->colnames = lappend(row->colnames, makeString(psprintf("f%d", i)));
-
-	query->commandType = CMD_SELECT;
-	query->canSetTag = true;
-	query->isReturn = true;
-	query->hasSubLinks = checkExprHasSubLink((Node *) row);
-	query->jointree = makeFromExpr(NIL, NULL);
-	query->targetList = list_make1(makeTargetEntry((Expr *) row, 1, NULL, false));
-	return query;
-}
-
 static void
 create_function(const char *name, const VsoDefinition *definition)
 {
@@ -201,7 +161,7 @@ create_function(const char *name, const VsoDefinition *definition)
 	(void) ProcedureCreate(
 		name, get_namespace_oid(VSO_CONTRACTS_SCHEMA, false), false, false, RECORDOID,
 		definition->sandbox->owner, SQLlanguageId, InvalidOid, "", NULL,
-		(Node *) return_statement(definition->body), PROKIND_FUNCTION, false, false, false,
+		(Node *) vso_body_wrap(definition->body), PROKIND_FUNCTION, false, false, false,
 		PROVOLATILE_STABLE, PROPARALLEL_UNSAFE, buildoidvector(types, count), (Datum) 0, (Datum) 0,
 		(Datum) 0, NIL, VSO_NO_TRANSFORMS,
 		PointerGetDatum(vso_sandbox_to_config(definition->sandbox)), InvalidOid, 100, 0);
@@ -232,26 +192,4 @@ vso_definition_write(int32 contract, const VsoDefinition *definition)
 
 	create_function(psprintf("%s_%d_" INT64_FORMAT, sort, contract, id), definition);
 	return id;
-}
-
-/* Only the server can make a pg_node_tree, but this may be any of them. */
-Datum
-vso_sql_resource_columns(PG_FUNCTION_ARGS)
-{
-	List *body = read_body(PG_GETARG_DATUM(0));
-	ArrayBuildState *names = initArrayResult(TEXTOID, CurrentMemoryContext, false);
-
-	for (int i = 0; i < list_length(body); i += 2)
-	{
-		FieldSelect *column = list_nth(body, i);
-		char *name = IsA(column, FieldSelect)
-						 ? get_attname(get_typ_typrelid(exprType((Node *) column->arg)),
-									   column->fieldnum, true)
-						 : NULL;
-
-		if (name == NULL)
-			PG_RETURN_NULL();
-		accumArrayResult(names, CStringGetTextDatum(name), false, TEXTOID, CurrentMemoryContext);
-	}
-	PG_RETURN_DATUM(makeArrayResult(names, CurrentMemoryContext));
 }

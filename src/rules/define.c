@@ -142,7 +142,9 @@ cast_for_column(Node *value, Node *column, const char *name)
 
 	if (result == NULL && (type == INT2OID || type == INT4OID || type == INT8OID))
 		result = cast(value, NUMERICOID, COERCION_IMPLICIT);
-	if (result == NULL && exprType(value) == TEXTOID)
+	if (result == NULL &&
+		(exprType(value) == TEXTOID ||
+		 (exprType(value) != JSONBOID && TypeCategory(type) == TYPCATEGORY_STRING)))
 		result = cast(value, type, COERCION_EXPLICIT);
 	if (result == NULL)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),

@@ -31,6 +31,7 @@
 #include "base/compat.h"
 #include "rules/expr.h"
 #include "rules/indexable.h"
+#include "rules/parse.h"
 #include "rules/plain.h"
 
 typedef struct Binding
@@ -95,20 +96,14 @@ bind_input(Binding *binding, const Node *node, Param *param, AttrNumber column)
 	return (Node *) bound;
 }
 
-static bool
-is_parameter(const void *node)
-{
-	return IsA(node, Param) && ((const Param *) node)->paramkind == PARAM_EXTERN;
-}
-
 static Node *
 bind_inputs(Node *node, void *binding)
 {
 	if (node == NULL)
 		return NULL;
-	if (is_parameter(node))
+	if (vso_is_parameter(node))
 		return bind_input(binding, node, (Param *) node, InvalidAttrNumber);
-	if (IsA(node, FieldSelect) && is_parameter(((FieldSelect *) node)->arg))
+	if (IsA(node, FieldSelect) && vso_is_parameter((Node *) ((FieldSelect *) node)->arg))
 		return bind_input(binding, node, (Param *) ((FieldSelect *) node)->arg,
 						  ((FieldSelect *) node)->fieldnum);
 	if (IsA(node, Query))

@@ -16,6 +16,7 @@
 
 #include "json/pointer.h"
 #include "rules/inspect.h"
+#include "rules/parse.h"
 #include "rules/plain.h"
 #include "rules/shield.h"
 
@@ -46,7 +47,7 @@ walk_tree(Node *node, void *arg)
 static const VsoParameter *
 parameter_of(const VsoDefinition *definition, const Node *node)
 {
-	if (!IsA(node, Param) || ((const Param *) node)->paramkind != PARAM_EXTERN)
+	if (!vso_is_parameter(node))
 		return NULL;
 	return list_nth(definition->parameters, ((const Param *) node)->paramid - 1);
 }
@@ -167,22 +168,23 @@ note_flag(Node *node, Walk *walk)
 		walk->flags = lappend(walk->flags, memcpy(palloc(sizeof(field)), &field, sizeof(field)));
 }
 
-/* Whether a rule is FALSE for every document in which one field is true. */
+/* Whether a rule is FALSE for every document in which one field has a value. */
 typedef struct Trial
 {
 	const VsoDefinition *rule;
 	const VsoParameter *flag;
+	bool value;
 	VsoShield shield;
 	bool waived;
 } Trial;
 
 static Node *
-true_as(Oid type)
+boolean_as(bool value, Oid type)
 {
-	Datum spelt = CStringGetDatum("true");
+	Datum spelt = CStringGetDatum(value ? "true" : "false");
 
 	if (type == BOOLOID)
-		return makeBoolConst(true, false);
+		return makeBoolConst(value, false);
 	return (Node *) makeConst(type, -1, get_typcollation(type), -1,
 							  DirectFunctionCall1(type == TEXTOID ? textin : jsonb_in, spelt),
 							  false, false);
@@ -198,7 +200,7 @@ set_flag(Node *node, void *arg)
 		return NULL;
 	if (is_field(trial->rule, node, &field) && field.variable == trial->flag->variable &&
 		strcmp(field.pointer, trial->flag->pointer) == 0)
-		return true_as(exprType(node));
+		return boolean_as(trial->value, exprType(node));
 	return expression_tree_mutator(node, set_flag, trial);
 }
 
@@ -213,6 +215,14 @@ try_flag(void *arg)
 		equal(eval_const_expressions(NULL, set_flag(fires, trial)), makeBoolConst(false, false));
 }
 
+static bool
+waives(const VsoDefinition *rule, const VsoParameter *flag, bool value)
+{
+	Trial trial = {rule, flag, value};
+
+	return vso_shield_attempt(&trial.shield, try_flag, &trial) == 0 && trial.waived;
+}
+
 const char *
 vso_inspect_waiver(const VsoDefinition *rule, const VsoScope *scope)
 {
@@ -222,13 +232,15 @@ vso_inspect_waiver(const VsoDefinition *rule, const VsoScope *scope)
 	(void) walk_tree((Node *) rule->body, &walk);
 	foreach (cell, walk.flags)
 	{
-		Trial trial = {rule, lfirst(cell)};
-		const VsoField *field = vso_scope_field(scope, rule, trial.flag);
+		const VsoParameter *flag = lfirst(cell);
+		const VsoField *field = vso_scope_field(scope, rule, flag);
+		VsoFieldType type = field != NULL ? vso_field_type(field) : VSO_FIELD_JSONB;
 
-		if (field != NULL && vso_field_type(field) != VSO_FIELD_BOOLEAN)
-			continue;
-		if (vso_shield_attempt(&trial.shield, try_flag, &trial) == 0 && trial.waived)
-			return trial.flag->pointer;
+		/* An untyped field is a flag only if the rule tells true from false. */
+		if (type == VSO_FIELD_BOOLEAN
+				? waives(rule, flag, true)
+				: type == VSO_FIELD_JSONB && waives(rule, flag, true) && !waives(rule, flag, false))
+			return flag->pointer;
 	}
 	return NULL;
 }

@@ -30,16 +30,35 @@ typedef struct Parse
 } Parse;
 
 Node *
-vso_parse_parameter(VsoDefinition *definition, VsoParameter parameter)
+vso_make_parameter(int number, Oid type)
 {
 	Param *param = makeNode(Param);
-	ListCell *cell;
 
 	param->paramkind = PARAM_EXTERN;
-	param->paramtype = parameter.type;
+	param->paramid = number;
+	param->paramtype = type;
 	param->paramtypmod = -1;
-	param->paramcollid = get_typcollation(parameter.type);
+	param->paramcollid = get_typcollation(type);
 	param->location = -1;
+	return (Node *) param;
+}
+
+Node *
+vso_make_column(Node *row, AttrNumber column)
+{
+	FieldSelect *select = makeNode(FieldSelect);
+
+	select->arg = (Expr *) row;
+	select->fieldnum = column;
+	get_atttypetypmodcoll(get_typ_typrelid(exprType(row)), column, &select->resulttype,
+						  &select->resulttypmod, &select->resultcollid);
+	return (Node *) select;
+}
+
+Node *
+vso_parse_parameter(VsoDefinition *definition, VsoParameter parameter)
+{
+	ListCell *cell;
 
 	foreach (cell, definition->parameters)
 	{
@@ -47,10 +66,7 @@ vso_parse_parameter(VsoDefinition *definition, VsoParameter parameter)
 
 		if (strcmp(known->name, parameter.name) == 0 &&
 			strcmp(known->pointer, parameter.pointer) == 0)
-		{
-			param->paramid = foreach_current_index(cell) + 1;
-			return (Node *) param;
-		}
+			return vso_make_parameter(foreach_current_index(cell) + 1, parameter.type);
 	}
 
 	if (list_length(definition->parameters) == FUNC_MAX_ARGS)
@@ -61,26 +77,21 @@ vso_parse_parameter(VsoDefinition *definition, VsoParameter parameter)
 	definition->parameters =
 		lappend(definition->parameters,
 				memcpy(palloc(sizeof(VsoParameter)), &parameter, sizeof(VsoParameter)));
-	param->paramid = list_length(definition->parameters);
-	return (Node *) param;
+	return vso_make_parameter(list_length(definition->parameters), parameter.type);
 }
 
 Node *
 vso_parse_column(Node *row, const char *name)
 {
 	Oid relid = get_typ_typrelid(exprType(row));
-	FieldSelect *select = makeNode(FieldSelect);
+	AttrNumber column = strlen(name) < NAMEDATALEN ? get_attnum(relid, name) : InvalidAttrNumber;
 
-	select->arg = (Expr *) row;
-	select->fieldnum = strlen(name) < NAMEDATALEN ? get_attnum(relid, name) : InvalidAttrNumber;
-	if (select->fieldnum <= 0)
+	if (column <= 0)
 		ereport(
 			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 			errmsg("column \"%s\" of relation \"%s\" does not exist", name, get_rel_name(relid)),
-			select->fieldnum < 0 ? errhint("A resource has no system columns.") : 0);
-	get_atttypetypmodcoll(relid, select->fieldnum, &select->resulttype, &select->resulttypmod,
-						  &select->resultcollid);
-	return (Node *) select;
+			column < 0 ? errhint("A resource has no system columns.") : 0);
+	return vso_make_column(row, column);
 }
 
 /* Was one part of a dotted name written just so, before the parser folded it to lower case? */

@@ -5,7 +5,7 @@
 #ifndef VSO_RULES_PARSE_H
 #define VSO_RULES_PARSE_H
 
-#include "nodes/nodes.h"
+#include "nodes/primnodes.h"
 
 #include "rules/definition.h"
 
@@ -21,5 +21,15 @@ extern Node *vso_parse_parameter(VsoDefinition *definition, VsoParameter paramet
 
 /* A column of a row that a Param stands for. */
 extern Node *vso_parse_column(Node *row, const char *name);
+
+/* The nodes that those two give. */
+extern Node *vso_make_parameter(int number, Oid type);
+extern Node *vso_make_column(Node *row, AttrNumber column);
+
+static inline bool
+vso_is_parameter(const Node *node)
+{
+	return IsA(node, Param) && ((const Param *) node)->paramkind == PARAM_EXTERN;
+}
 
 #endif

@@ -69,22 +69,18 @@ vso_shield_raise(VsoShield *shield, const VsoSandbox *sandbox)
 	shield->sandbox = sandbox;
 }
 
+/*
+ * Rolls back even after success.  That restores the user, the settings and the snapshot, and also
+ * takes away what a read-only transaction can still leave for the caller, such as open cursors.
+ */
 static void
-lower(VsoShield *shield, bool failed)
+lower(VsoShield *shield)
 {
 	if (shield->lent != NULL)
 		copy_visibility(shield->lent, &shield->lent_content);
 	shield->lent = NULL;
 
-	if (failed)
-		RollbackAndReleaseCurrentSubTransaction();
-	else
-	{
-		vso_revert(&shield->caller);
-		if (shield->latest)
-			PopActiveSnapshot();
-		ReleaseCurrentSubTransaction();
-	}
+	RollbackAndReleaseCurrentSubTransaction();
 	CurrentResourceOwner = shield->resources;
 	shield->raised = false;
 	shield->sandbox = NULL;
@@ -123,7 +119,7 @@ vso_shield_attempt(VsoShield *shield, void (*work)(void *arg), void *arg)
 	{
 		work(arg);
 		if (shield->raised)
-			lower(shield, false);
+			lower(shield);
 	}
 	PG_CATCH();
 	{
@@ -135,7 +131,7 @@ vso_shield_attempt(VsoShield *shield, void (*work)(void *arg), void *arg)
 			passed_on = CopyErrorData();
 		FlushErrorState();
 		if (shield->raised)
-			lower(shield, true);
+			lower(shield);
 		if (passed_on != NULL)
 			ReThrowError(passed_on);
 	}
