@@ -139,6 +139,8 @@ describe_rules(const VsoAction *action, List *fired, bool with_messages)
 		(void) pushJsonbValue(&state, WJB_BEGIN_OBJECT, NULL);
 		push_member(&state, "rule", finding->rule);
 		push_member(&state, "path", finding->path);
+		push_member(&state, "definition",
+					vso_rules_definition(action->contract->rules, finding->rule));
 		if (with_messages)
 			push_member(&state, "message", finding->message);
 		(void) pushJsonbValue(&state, WJB_END_OBJECT, NULL);

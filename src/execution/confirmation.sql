@@ -5,13 +5,13 @@
 CREATE VIEW vso_store.confirmation_now AS
 SELECT r.*,
        CASE WHEN r.state NOT IN ('pending', 'approved') THEN r.state
+            WHEN k.at < r.expires_at THEN 'superseded'
             WHEN r.expires_at <= clock_timestamp() THEN 'expired'
-            WHEN EXISTS (SELECT FROM vso_store.key k
-                         WHERE (k.contract, k.key, k.principal) =
-                               (r.contract, r.key, CASE WHEN r.delegated THEN r.principal ELSE '' END))
-                THEN 'superseded'
-            ELSE r.state END AS state_now
-FROM vso_store.confirmation r;
+            ELSE r.state END AS state_now,
+       coalesce(r.closed_at, least(k.at, r.expires_at)) AS open_until
+FROM vso_store.confirmation r
+LEFT JOIN vso_store.key k
+    ON (k.contract, k.key, k.principal) = (r.contract, r.key, CASE WHEN r.delegated THEN r.principal ELSE '' END);
 COMMENT ON VIEW vso_store.confirmation_now IS 'requests for approval, with the state that each is in by now';
 
 CREATE VIEW vso.confirmations WITH (security_barrier) AS

@@ -25,9 +25,8 @@ BEGIN
         quarantine := vso_store.prune_quarantine(target, closed_before);
     END IF;
     IF closed_before IS NOT NULL THEN
-        DELETE FROM vso_store.confirmation r
-        WHERE r.contract = target
-          AND coalesce(r.closed_at, r.expires_at) < least(closed_before, clock_timestamp());
+        DELETE FROM vso_store.confirmation r USING vso_store.confirmation_now n
+        WHERE n.id = r.id AND n.contract = target AND n.open_until < least(closed_before, clock_timestamp());
         GET DIAGNOSTICS confirmations = ROW_COUNT;
     END IF;
 
