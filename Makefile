@@ -15,7 +15,7 @@ ifneq ($(filter $(TASKS),$(MAKECMDGOALS)),)
 include $(top)/scripts/tasks.mk
 else
 
-LIBRARIES = libpcre2-8 libidn2
+LIBRARIES = libpcre2-8 libidn2 libcrypto
 
 find = $(patsubst $(top)/%,%,$(sort $(wildcard $(top)/$(1))))
 OBJS = $(patsubst %.c,%.o,src/vso.c $(foreach layer,$(LAYERS),$(call find,src/$(layer)/*.c)))

@@ -18,7 +18,8 @@
  */
 #include "postgres.h"
 
-#include "common/cryptohash.h"
+#include <openssl/evp.h>
+
 #include "fmgr.h"
 #include "miscadmin.h"
 #include "port/pg_bswap.h"
@@ -31,23 +32,37 @@
 /* The form is gathered in a buffer, since each call to the hash costs as much as many bytes do. */
 typedef struct Digest
 {
-	pg_cryptohash_ctx *hash;
+	EVP_MD_CTX *hash;
 	size_t used;
 	uint8 buffer[2048];
 } Digest;
 
 static void
-check_hash(const Digest *digest, int status)
+check_hash(bool succeeded)
 {
-	if (status < 0)
-		elog(ERROR, "could not compute SHA-256: %s", pg_cryptohash_error(digest->hash));
+	if (!succeeded)
+		elog(ERROR, "could not compute SHA-256");
+}
+
+/* One context serves for ever: the server's SHA-256 takes longer to set up than to hash a row. */
+static EVP_MD_CTX *
+start_hash(void)
+{
+	static EVP_MD_CTX *hash;
+	static bool has_algorithm;
+
+	if (hash == NULL)
+		hash = EVP_MD_CTX_new();
+	check_hash(hash != NULL && EVP_DigestInit_ex(hash, has_algorithm ? NULL : EVP_sha256(), NULL));
+	has_algorithm = true;
+	return hash;
 }
 
 static void
 flush(Digest *digest)
 {
 	CHECK_FOR_INTERRUPTS();
-	check_hash(digest, pg_cryptohash_update(digest->hash, digest->buffer, digest->used));
+	check_hash(EVP_DigestUpdate(digest->hash, digest->buffer, digest->used));
 	digest->used = 0;
 }
 
@@ -57,7 +72,7 @@ add_bytes(Digest *digest, const void *bytes, size_t len)
 	if (unlikely(len > sizeof(digest->buffer) - digest->used))
 	{
 		flush(digest);
-		check_hash(digest, pg_cryptohash_update(digest->hash, bytes, len));
+		check_hash(EVP_DigestUpdate(digest->hash, bytes, len));
 		return;
 	}
 	memcpy(digest->buffer + digest->used, bytes, len);
@@ -146,13 +161,11 @@ vso_fingerprint(const Jsonb *doc, VsoFingerprint *result)
 {
 	Digest digest;
 
-	digest.hash = pg_cryptohash_create(PG_SHA256);
+	digest.hash = start_hash();
 	digest.used = 0;
-	check_hash(&digest, pg_cryptohash_init(digest.hash));
 	add_value(&digest, vso_value(doc));
 	flush(&digest);
-	check_hash(&digest, pg_cryptohash_final(digest.hash, result->bytes, sizeof(result->bytes)));
-	pg_cryptohash_free(digest.hash);
+	check_hash(EVP_DigestFinal_ex(digest.hash, result->bytes, NULL));
 }
 
 PG_FUNCTION_INFO_V1(vso_sql_fingerprint);

@@ -4,7 +4,7 @@ CLANG ?= clang
 
 here := $(dir $(firstword $(MAKEFILE_LIST)))
 src := $(here)../../src
-LIBRARIES = libpcre2-8 libidn2 jansson
+LIBRARIES = libpcre2-8 libidn2 libcrypto
 
 vpath %.c $(src) $(here)
 SOURCES = $(wildcard $(foreach layer,base json schema provider,$(src)/$(layer)/*.c) $(src)/rules/occurs*.c)
