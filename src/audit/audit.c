@@ -176,7 +176,7 @@ vso_audit_write(const VsoAuditEntry *entry)
 	set_text(&row, AUDIT_ROLE, action->role);
 	set_text(&row, AUDIT_PRINCIPAL,
 			 strcmp(action->principal, action->role) != 0 ? action->principal : NULL);
-	set_text(&row, AUDIT_RELATION, vso_action_relation_name(action));
+	set_text(&row, AUDIT_RELATION, action->relation);
 	set_text(&row, AUDIT_GUARD_MODE, entry->guard_mode);
 	set_text(&row, AUDIT_PROVIDER, output ? output->provider : NULL);
 	set_text(&row, AUDIT_API, output ? output->api : NULL);

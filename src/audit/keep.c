@@ -22,6 +22,7 @@
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 
+#include "base/relation.h"
 #include "audit/keep.h"
 
 /* A build that is not yet this far will wait for our lock on the table before it looks for rows. */
@@ -34,7 +35,7 @@ is_being_indexed(VsoTable *table)
 
 	for (int i = 0; i < list_length(indexes); i++)
 	{
-		Relation index = index_open(list_nth_oid(indexes, i), RowExclusiveLock);
+		Relation index = vso_relation_open(list_nth_oid(indexes, i), RowExclusiveLock);
 
 		building |= index->rd_index->indisready && !index->rd_index->indisvalid;
 		index_close(index, NoLock);

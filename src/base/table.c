@@ -15,7 +15,6 @@
 
 #include "access/genam.h"
 #include "access/heapam.h"
-#include "access/relation.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "access/xlog.h"
@@ -32,6 +31,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/relation.h"
 #include "base/store.h"
 #include "base/table.h"
 
@@ -41,13 +41,13 @@ open_by_name(const char *name, Oid *relid, LOCKMODE lock)
 {
 	for (;;)
 	{
-		Relation rel = OidIsValid(*relid) ? try_relation_open(*relid, lock) : NULL;
+		Relation rel = OidIsValid(*relid) ? vso_relation_try(*relid, lock) : NULL;
 
 		if (rel != NULL)
 		{
 			if (strcmp(RelationGetRelationName(rel), name) == 0)
 				return rel;
-			relation_close(rel, lock);
+			relation_close(rel, NoLock);
 		}
 		*relid = vso_store_relid(name);
 	}
@@ -140,6 +140,16 @@ find_dirty(const VsoTable *table, Relation rel, Relation index, const Datum *key
 		row = scan_index(table, rel, index, key, dirty, &passed);
 	} while (row == NULL && passed != before);
 	return row;
+}
+
+bool
+vso_table_is_empty(VsoTable *table)
+{
+	Relation rel = open_table(table, AccessShareLock);
+	bool empty = RelationGetNumberOfBlocks(rel) == 0;
+
+	table_close(rel, NoLock);
+	return empty;
 }
 
 HeapTuple
@@ -253,7 +263,7 @@ index_row(Relation rel, HeapTuple row, Datum *values, bool *nulls, Relation arbi
 
 	for (int i = 0; unique && i < list_length(indexes); i++)
 	{
-		Relation index = index_open(list_nth_oid(indexes, i), RowExclusiveLock);
+		Relation index = vso_relation_open(list_nth_oid(indexes, i), RowExclusiveLock);
 
 		if (index->rd_index->indisexclusion)
 			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),

@@ -34,6 +34,9 @@ typedef struct VsoTable
  */
 extern HeapTuple vso_table_find(VsoTable *table, const Datum *key, Datum *values, bool *nulls);
 
+/* Has it no pages?  That is quicker to learn than that it lacks a row. */
+extern bool vso_table_is_empty(VsoTable *table);
+
 /* Returns the new row's place. */
 extern ItemPointerData vso_table_insert(VsoTable *table, Datum *values, bool *nulls);
 

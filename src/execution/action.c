@@ -7,11 +7,9 @@
 #include "miscadmin.h"
 #include "port/pg_bswap.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
 #include "base/limits.h"
-#include "base/store.h"
 #include "execution/action.h"
 
 /* Strong random bits are fetched many at a time, since each fetch costs more than a whole row. */
@@ -74,12 +72,4 @@ vso_action_start(VsoAction *action, const VsoContract *contract, const char *key
 		vso_contract_require(contract, VSO_MAY_DELEGATE);
 		check_length("principal", principal);
 	}
-}
-
-char *
-vso_action_relation_name(const VsoAction *action)
-{
-	if (!OidIsValid(action->relation))
-		return NULL;
-	return vso_qualified_name(action->relation);
 }

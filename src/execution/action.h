@@ -20,7 +20,7 @@ typedef struct VsoAction
 	bool delegated;		   /* another was named, and so has keys of its own */
 	const char *key;	   /* or NULL */
 	Jsonb *context;
-	Oid relation; /* the guarded table, or InvalidOid */
+	const char *relation; /* the guarded table's qualified name, or NULL */
 
 	/* NULL until the output has been parsed */
 	Jsonb *doc;
@@ -38,9 +38,6 @@ typedef struct VsoAction
  */
 extern void vso_action_start(VsoAction *action, const VsoContract *contract, const char *key,
 							 const char *principal);
-
-/* The guarded table's qualified name, or NULL. */
-extern char *vso_action_relation_name(const VsoAction *action);
 
 /* A new version 7 UUID: ordered by time, and with 62 random bits. */
 extern void vso_new_id(TimestampTz at, pg_uuid_t *id);

@@ -28,6 +28,7 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "base/relation.h"
 #include "execution/advance.h"
 #include "execution/version_record.h"
 #include "execution/version_set.h"
@@ -74,7 +75,7 @@ static void
 open_leaf(Pass *pass, Leaf *leaf, const VsoVersionGroup *group)
 {
 	MemoryContext caller_context = MemoryContextSwitchTo(pass->estate->es_query_cxt);
-	Relation rel = try_table_open(group->leaf, RowExclusiveLock);
+	Relation rel = vso_relation_try(group->leaf, RowExclusiveLock);
 
 	if (rel != NULL && rel->rd_rel->relfilenode == group->file)
 	{

@@ -195,7 +195,7 @@ leave_request(const VsoAction *action, List *fired, Datum binding, Jsonb *resour
 	values[REQUEST_DELEGATED] = BoolGetDatum(action->delegated);
 	values[REQUEST_ROLE] = CStringGetTextDatum(action->role);
 	values[REQUEST_LOGIN] = CStringGetTextDatum(GetUserNameFromId(GetSessionUserId(), false));
-	vso_table_set_text(values, nulls, REQUEST_RELATION, vso_action_relation_name(action));
+	vso_table_set_text(values, nulls, REQUEST_RELATION, action->relation);
 	values[REQUEST_DOC] = JsonbPGetDatum(action->doc);
 	values[REQUEST_CONTEXT] = JsonbPGetDatum(action->context);
 	values[REQUEST_RESOURCES] = JsonbPGetDatum(resources);

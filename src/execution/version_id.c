@@ -24,6 +24,7 @@
 #include "utils/rel.h"
 
 #include "base/compat.h"
+#include "base/relation.h"
 #include "base/store.h"
 #include "execution/version_id.h"
 
@@ -33,7 +34,7 @@
 static VsoRowTable *
 table_by_oid(Oid relid)
 {
-	Relation rel = table_open(relid, AccessShareLock);
+	Relation rel = vso_relation_open(relid, AccessShareLock);
 	VsoRowTable *table = vso_row_table(rel);
 
 	table_close(rel, NoLock);
@@ -144,7 +145,7 @@ vso_version_same_kind(const VsoVersionId *a, const VsoVersionId *b)
 bool
 vso_version_find(const VsoVersionId *id, Snapshot snapshot, LOCKMODE mode, VsoRowHit *hit)
 {
-	Relation rel = table_open(id->table->relid, mode);
+	Relation rel = vso_relation_open(id->table->relid, mode);
 	VsoRowTable *table = vso_row_table(rel);
 	ListCell *cell;
 

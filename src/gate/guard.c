@@ -379,12 +379,6 @@ read_guard(Relation rel, const TriggerDesc *triggers, const Trigger *trigger)
 	return guard;
 }
 
-VsoGuard *
-vso_guard_read(Relation rel, const Trigger *trigger)
-{
-	return read_guard(rel, CopyTriggerDesc(rel->trigdesc), trigger);
-}
-
 static bool
 calls_guard(const Trigger *trigger)
 {

@@ -58,10 +58,7 @@ extern const char *const vso_column_option_names[];
 /* The guard that these arguments of vso.guard() would make.  Never raises on bad ones. */
 extern VsoGuard *vso_guard_propose(Relation rel, int nargs, char **args);
 
-/* Reads the guard that a trigger is part of.  Never raises on a bad one. */
-extern VsoGuard *vso_guard_read(Relation rel, const Trigger *trigger);
-
-/* Each guard on the table, those that it has from an ancestor included. */
+/* Each guard on the table, those that it has from an ancestor included, sound or not. */
 extern List *vso_guards_of(Relation rel);
 
 /* Is the guard sound, and does it fire in an ordinary session? */

@@ -47,6 +47,7 @@ static VsoTable quarantine_table = {.name = "quarantine", .ncolumns = NUM_COLUMN
 struct VsoQuarantine
 {
 	const VsoGuard *guard;
+	Oid table;
 	Datum column_names;
 	FmgrInfo *outputs;
 	List *policies;
@@ -77,6 +78,7 @@ vso_quarantine_prepare(const VsoGuard *guard, Relation rel, Oid table, MemoryCon
 	VsoQuarantine *quarantine = palloc(sizeof(VsoQuarantine));
 
 	quarantine->guard = guard;
+	quarantine->table = table;
 	quarantine->column_names = column_names(table);
 	quarantine->outputs = vso_row_outputs(RelationGetDescr(rel));
 	quarantine->policies = vso_policies_plan(rel);
@@ -93,8 +95,8 @@ vso_quarantine_row(VsoQuarantine *quarantine, TupleTableSlot *row, const VsoRequ
 	Datum values[NUM_COLUMNS] = {
 		[COLUMN_ID] = UUIDPGetDatum(&action->id),
 		[COLUMN_AT] = TimestampTzGetDatum(action->at),
-		[COLUMN_RELATION] = ObjectIdGetDatum(action->relation),
-		[COLUMN_RELATION_OID] = ObjectIdGetDatum(action->relation),
+		[COLUMN_RELATION] = ObjectIdGetDatum(quarantine->table),
+		[COLUMN_RELATION_OID] = ObjectIdGetDatum(quarantine->table),
 		[COLUMN_CONTRACT] = Int32GetDatum(action->contract->id),
 		[COLUMN_VERSION] = Int32GetDatum(action->contract->version),
 		[COLUMN_ATTEMPT] = Int32GetDatum(request->attempt),

@@ -9,26 +9,22 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "access/heapam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
 #include "commands/trigger.h"
-#include "common/hashfn.h"
-#include "common/pg_prng.h"
 #include "storage/bufmgr.h"
 #include "tcop/pquery.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
 #include "base/quiet.h"
+#include "base/store.h"
 #include "provider/output.h"
-#include "gate/columns.h"
+#include "gate/prepared.h"
 #include "gate/quarantine.h"
 #include "gate/release.h"
 #include "gate/tally.h"
@@ -52,64 +48,15 @@ typedef struct Firing
 /* One trigger on one relation, for the length of a statement. */
 typedef struct TriggerState
 {
-	VsoGuard *guard;
-	uint64 identity; /* a hash of the arguments, under a key that users cannot know */
+	const VsoPreparedGuard *prepared;
+	const VsoGuard *guard;
 	VsoStatement *statement;
 
 	/* For the BEFORE trigger only: */
-	Oid table; /* the one that was attached to, which may be an ancestor */
-	VsoColumns *columns;
+	const char *table_name;
 	Firing *last;
 	VsoQuarantine *quarantine; /* made on first use */
 } TriggerState;
-
-static uint64
-guard_identity(const Trigger *trigger)
-{
-	static uint64 key;
-	uint64 hash;
-
-	while (key == 0)
-		key = pg_prng_uint64(&pg_global_prng_state);
-
-	hash = key;
-	for (int i = 0; i < trigger->tgnargs; i++)
-		hash = hash_bytes_extended((const unsigned char *) trigger->tgargs[i],
-								   (int) strlen(trigger->tgargs[i]), hash);
-	return hash;
-}
-
-/* The table whose trigger this one is a partition's copy of. */
-static Oid
-attached_table(Relation rel, const Trigger *trigger)
-{
-	Oid relid = RelationGetRelid(rel);
-	Oid next = trigger->tgoid;
-	Relation catalog;
-
-	if (!trigger->tgisclone)
-		return relid;
-
-	catalog = table_open(TriggerRelationId, AccessShareLock);
-	while (OidIsValid(next))
-	{
-		ScanKeyData key;
-		SysScanDesc scan;
-		HeapTuple tuple;
-
-		ScanKeyInit(&key, Anum_pg_trigger_oid, BTEqualStrategyNumber, F_OIDEQ,
-					ObjectIdGetDatum(next));
-		scan = systable_beginscan(catalog, TriggerOidIndexId, true, NULL, 1, &key);
-		tuple = systable_getnext(scan);
-		if (!HeapTupleIsValid(tuple))
-			elog(ERROR, "could not find trigger %u", next);
-		relid = ((Form_pg_trigger) GETSTRUCT(tuple))->tgrelid;
-		next = ((Form_pg_trigger) GETSTRUCT(tuple))->tgparentid;
-		systable_endscan(scan);
-	}
-	table_close(catalog, AccessShareLock);
-	return relid;
-}
 
 static Firing *
 last_firing(VsoStatement *statement, uint64 identity)
@@ -135,21 +82,13 @@ prepare_state(const TriggerData *event, MemoryContext context)
 	MemoryContext previous = MemoryContextSwitchTo(context);
 	TriggerState *state = palloc0(sizeof(TriggerState));
 
-	state->guard = vso_guard_read(event->tg_relation, event->tg_trigger);
-	if (state->guard->problem == NULL && event->tg_trigger->tgnattr > 0)
-	{
-		state->guard->problem = "the trigger that lists its columns has fired";
-		state->guard->hint = "That trigger must have WHEN (false).";
-	}
-	vso_guard_require_sound(state->guard, event->tg_relation);
-
-	state->identity = guard_identity(event->tg_trigger);
+	state->prepared = vso_prepared_guard(event->tg_relation, event->tg_trigger);
+	state->guard = state->prepared->guard;
 	state->statement = vso_statement(context);
 	if (TRIGGER_FIRED_BEFORE(event->tg_event))
 	{
-		state->table = attached_table(event->tg_relation, event->tg_trigger);
-		state->columns = vso_columns_prepare(state->guard);
-		state->last = last_firing(state->statement, state->identity);
+		state->table_name = vso_qualified_name(state->prepared->table);
+		state->last = last_firing(state->statement, state->prepared->identity);
 	}
 	MemoryContextSwitchTo(previous);
 	return state;
@@ -175,7 +114,8 @@ row_hash(const VsoGuard *guard, uint64 inputs, const Jsonb *doc)
 static uint64
 stored_hash(const TriggerState *state, TupleTableSlot *row)
 {
-	return row_hash(state->guard, vso_columns_hash_inputs(state->guard, row, state->identity),
+	return row_hash(state->guard,
+					vso_columns_hash_inputs(state->guard, row, state->prepared->identity),
 					stored_doc(state->guard, row));
 }
 
@@ -195,7 +135,7 @@ tally_last(TriggerState *state, const pg_uuid_t *audit_id)
 	if (state->guard->mode == VSO_MODE_WARN)
 		vso_tally_tried(state->last->hash, audit_id);
 	else
-		vso_tally_admitted(state->table, state->last->hash);
+		vso_tally_admitted(state->prepared->table, state->last->hash);
 	state->last->tallied = true;
 }
 
@@ -270,7 +210,7 @@ is_upsert(const TriggerState *state, const TriggerData *event)
 	return last->relid == RelationGetRelid(event->tg_relation) && !last->is_update &&
 		   (ActivePortal == NULL || ActivePortal->commandTag != CMDTAG_MERGE) &&
 		   last->inputs ==
-			   vso_columns_hash_inputs(state->guard, event->tg_newslot, state->identity);
+			   vso_columns_hash_inputs(state->guard, event->tg_newslot, state->prepared->identity);
 }
 
 /*
@@ -286,7 +226,7 @@ reject_row(TriggerState *state, const TriggerData *event, TupleTableSlot *slot, 
 	bool quarantining = guard->mode == VSO_MODE_QUARANTINE;
 
 	if (!inserted || !(quarantining || (duplicate && guard->skip_duplicates)) ||
-		get_rel_relispartition(state->table))
+		get_rel_relispartition(state->prepared->table))
 		vso_verdict_raise(request, verdict, event->tg_relation);
 
 	if (duplicate)
@@ -295,8 +235,8 @@ reject_row(TriggerState *state, const TriggerData *event, TupleTableSlot *slot, 
 		return;
 	}
 	if (state->quarantine == NULL)
-		state->quarantine = vso_quarantine_prepare(guard, event->tg_relation, state->table,
-												   state->statement->context);
+		state->quarantine = vso_quarantine_prepare(
+			guard, event->tg_relation, state->prepared->table, state->statement->context);
 	vso_quarantine_row(state->quarantine, slot, request, verdict);
 	state->statement->quarantined++;
 }
@@ -328,7 +268,8 @@ judge_row(TriggerState *state, const TriggerData *event, TupleTableSlot *slot, H
 {
 	const VsoGuard *guard = state->guard;
 	bool trial = guard->mode == VSO_MODE_WARN;
-	VsoRelease *release = inserted && !trial ? vso_release_for(guard, state->table) : NULL;
+	VsoRelease *release =
+		inserted && !trial ? vso_release_for(guard, state->prepared->table) : NULL;
 	bool delegated = false;
 	const char *principal = release ? vso_release_principal(release, &delegated) : NULL;
 	VsoRequest request = {.purpose = trial ? VSO_TRY : VSO_ADMIT,
@@ -342,8 +283,8 @@ judge_row(TriggerState *state, const TriggerData *event, TupleTableSlot *slot, H
 	vso_columns_output(guard, slot, &request);
 	if (inserted && request.outputs != NIL)
 		fill_key(state, linitial(request.outputs), &slot, &row);
-	vso_columns_request(state->columns, slot, principal == NULL, &request);
-	request.action.relation = state->table;
+	vso_columns_request(state->prepared->columns, slot, principal == NULL, &request);
+	request.action.relation = state->table_name;
 	if (principal != NULL)
 	{
 		request.action.principal = principal;
@@ -361,7 +302,7 @@ judge_row(TriggerState *state, const TriggerData *event, TupleTableSlot *slot, H
 		return NULL;
 	}
 
-	remember(state, event, vso_columns_hash_inputs(guard, slot, state->identity),
+	remember(state, event, vso_columns_hash_inputs(guard, slot, state->prepared->identity),
 			 ok ? request.action.doc : NULL);
 	tally_last(state, ok ? &request.action.id : NULL);
 	return with_doc(state, event, row);
@@ -373,8 +314,8 @@ before_insert(TriggerState *state, const TriggerData *event)
 	Firing *last = state->last;
 	bool moving = is_moving(last);
 
-	if (!moving ||
-		last->inputs != vso_columns_hash_inputs(state->guard, event->tg_trigslot, state->identity))
+	if (!moving || last->inputs != vso_columns_hash_inputs(state->guard, event->tg_trigslot,
+														   state->prepared->identity))
 		return judge_row(state, event, event->tg_trigslot, event->tg_trigtuple, !moving);
 
 	/* Even an unchanged row fires AFTER INSERT when it arrives. */
@@ -403,7 +344,7 @@ before_update(TriggerState *state, const TriggerData *event)
 		last->relid = InvalidOid;
 		if (event->tg_relation->rd_rel->relispartition)
 			remember(state, event,
-					 vso_columns_hash_inputs(guard, event->tg_newslot, state->identity),
+					 vso_columns_hash_inputs(guard, event->tg_newslot, state->prepared->identity),
 					 stored_doc(guard, event->tg_newslot));
 		return event->tg_newtuple;
 	}
@@ -411,7 +352,7 @@ before_update(TriggerState *state, const TriggerData *event)
 	/* If the old row already is what was admitted, the AFTER trigger will see no change. */
 	if (last->hash == stored_hash(state, event->tg_trigslot))
 	{
-		tally_written(state, state->table, last->hash);
+		tally_written(state, state->prepared->table, last->hash);
 		last->tallied = false;
 	}
 	return row;

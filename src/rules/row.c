@@ -9,7 +9,6 @@
  */
 #include "postgres.h"
 
-#include "access/relation.h"
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/xact.h"
@@ -26,6 +25,7 @@
 #include "utils/typcache.h"
 
 #include "base/compat.h"
+#include "base/relation.h"
 #include "rules/row.h"
 #include "rules/row_query.h"
 
@@ -72,7 +72,7 @@ spec_position(const VsoRowSpec *spec, AttrNumber column)
 static Relation
 open_relation(const VsoRowSpec *spec, LOCKMODE mode)
 {
-	Relation rel = try_relation_open(spec->relid, mode);
+	Relation rel = vso_relation_try(spec->relid, mode);
 
 	if (rel == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),

@@ -4,9 +4,6 @@
  *
  * A unique index of a partitioned table holds the partition key of every level, so the values that
  * probe the index also lead to the one partition that can have the row.
- *
- * A table's keys are cached until its relcache entry is invalidated.  The stale entry may still be
- * in use, so it is handed to the transaction to free.
  */
 #include "postgres.h"
 
@@ -24,8 +21,6 @@
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "storage/procarray.h"
-#include "utils/hsearch.h"
-#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/partcache.h"
@@ -34,13 +29,8 @@
 #include "utils/typcache.h"
 
 #include "base/compat.h"
+#include "base/relation.h"
 #include "rules/row_index.h"
-
-typedef struct CachedTable
-{
-	Oid relid;
-	VsoRowTable *table;
-} CachedTable;
 
 typedef struct ColumnMap
 {
@@ -48,37 +38,6 @@ typedef struct ColumnMap
 	int ncolumns;
 	AttrNumber columns[FLEXIBLE_ARRAY_MEMBER];
 } ColumnMap;
-
-static HTAB *tables;
-
-static void
-retire(CachedTable *cached)
-{
-	MemoryContext context = GetMemoryChunkContext(cached->table);
-
-	if (TopTransactionContext != NULL)
-		MemoryContextSetParent(context, TopTransactionContext);
-	else
-		MemoryContextDelete(context);
-	(void) hash_search(tables, &cached->relid, HASH_REMOVE, NULL);
-}
-
-static void
-forget_table(Datum arg, Oid relid)
-{
-	HASH_SEQ_STATUS all;
-	CachedTable *cached;
-
-	if (OidIsValid(relid))
-	{
-		if ((cached = hash_search(tables, &relid, HASH_FIND, NULL)) != NULL)
-			retire(cached);
-		return;
-	}
-	hash_seq_init(&all, tables);
-	while ((cached = hash_seq_search(&all)) != NULL)
-		retire(cached);
-}
 
 /* Does the index's column hold apart just the values that "=" on the table's column does? */
 static bool
@@ -182,40 +141,26 @@ find_family(Relation rel)
 	return table->keys != NIL ? table->family : RelationGetRelid(rel);
 }
 
+static void *
+load_table(Relation rel)
+{
+	VsoRowTable *table = palloc0(sizeof(VsoRowTable));
+
+	table->relid = RelationGetRelid(rel);
+	table->desc = CreateTupleDescCopy(RelationGetDescr(rel));
+	table->has_heirs = rel->rd_rel->relkind == RELKIND_RELATION &&
+					   find_inheritance_children(table->relid, NoLock) != NIL;
+	table->family = find_family(rel);
+	load_indexes(table, rel);
+	return table;
+}
+
 VsoRowTable *
 vso_row_table(Relation rel)
 {
-	Oid relid = RelationGetRelid(rel);
-	MemoryContext context;
-	MemoryContext caller_context;
-	CachedTable *cached;
-	VsoRowTable *table;
+	static VsoRelationCache tables = {load_table};
 
-	if (tables == NULL)
-	{
-		HASHCTL options = {.keysize = sizeof(Oid), .entrysize = sizeof(CachedTable)};
-
-		tables = hash_create("vso row tables", 16, &options, HASH_ELEM | HASH_BLOBS);
-		CacheRegisterRelcacheCallback(forget_table, (Datum) 0);
-	}
-	if ((cached = hash_search(tables, &relid, HASH_FIND, NULL)) != NULL)
-		return cached->table;
-
-	context = AllocSetContextCreate(CurrentMemoryContext, "vso row table", ALLOCSET_SMALL_SIZES);
-	caller_context = MemoryContextSwitchTo(context);
-	table = palloc0(sizeof(VsoRowTable));
-	table->relid = relid;
-	table->desc = CreateTupleDescCopy(RelationGetDescr(rel));
-	table->has_heirs =
-		rel->rd_rel->relkind == RELKIND_RELATION && find_inheritance_children(relid, NoLock) != NIL;
-	table->family = find_family(rel);
-	load_indexes(table, rel);
-	MemoryContextSwitchTo(caller_context);
-
-	cached = hash_search(tables, &relid, HASH_ENTER, NULL);
-	cached->table = table;
-	MemoryContextSetParent(context, CacheMemoryContext);
-	return table;
+	return vso_relation_facts(&tables, rel);
 }
 
 const AttrNumber *
@@ -350,7 +295,7 @@ vso_row_find(Relation rel, const VsoUniqueKey *key, const Datum *values, Snapsho
 		Oid child = route(hit->leaf, key, hit->map, values);
 
 		table_close(hit->leaf, NoLock);
-		if (!OidIsValid(child) || (hit->leaf = try_table_open(child, mode)) == NULL)
+		if (!OidIsValid(child) || (hit->leaf = vso_relation_try(child, mode)) == NULL)
 			return false;
 		partition = vso_row_table(hit->leaf);
 		hit->map = vso_row_map(vso_row_table(rel), partition);
@@ -366,7 +311,7 @@ vso_row_find(Relation rel, const VsoUniqueKey *key, const Datum *values, Snapsho
 		/* What a comparison caches must not pile up in the cached key's memory. */
 		columns[i].sk_func.fn_mcxt = CurrentMemoryContext;
 	}
-	hit->index = index_open(key->index, mode);
+	hit->index = vso_relation_open(key->index, mode);
 	hit->scan = systable_beginscan_ordered(hit->leaf, hit->index, snapshot, key->ncolumns, columns);
 	hit->slot = hit->scan->slot;
 	if (systable_getnext_ordered(hit->scan, ForwardScanDirection) != NULL)
