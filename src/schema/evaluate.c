@@ -8,11 +8,16 @@
  */
 #include "postgres.h"
 
+#include "port/pg_bitutils.h"
+
 #include "json/equal.h"
 #include "schema/plan.h"
 
 /* Up to this many values, comparing with each is quicker than hashing. */
 #define FEW_VALUES 4
+
+/* In an object of up to this many properties, every entry holds a length and none an offset. */
+#define FEW_MEMBERS (JB_OFFSET_STRIDE / 2)
 
 /* Flags for up to this many items or properties live on the stack. */
 #define STACK_FLAGS 64
@@ -51,7 +56,7 @@ is_written_as_integer(const VsoStep *step, VsoValue value, VsoRun *run)
 static bool
 is_listed_string(const VsoStep *step, VsoValue value, VsoRun *run)
 {
-	return vso_names_find(step->strings, value)->data != NULL;
+	return vso_names_find(&step->strings, value) != NULL;
 }
 
 static bool
@@ -154,14 +159,20 @@ is_unique(const VsoStep *step, VsoValue value, VsoRun *run)
 static bool
 items_hold(const VsoStep *step, VsoValue value, VsoRun *run)
 {
-	const VsoPlan *plan = step->plan;
-	VsoValue item;
+	const char *entries = value.data + sizeof(uint32);
+	const char *base = entries + sizeof(JEntry) * value.len;
+	uint32 end = 0;
 
 	if (cannot_pay(run, value))
 		return vso_run_slowly(step, value, run);
-	for (VsoCursor c = vso_elements(value); vso_next_element(&c, &item);)
+	for (; entries < base; entries += sizeof(JEntry))
 	{
-		if (!vso_plan_holds(plan, item, run))
+		JEntry entry = vso_word(entries);
+		uint32 start = end;
+
+		end = vso_entry_end(entry, start);
+		if (!(step->items.unchecked & VSO_ENTRY_BIT(entry)) &&
+			!vso_plan_holds(step->items.plan, vso_entry_value(entry, base, start, end), run))
 			return false;
 	}
 	return true;
@@ -179,7 +190,7 @@ tuple_holds(const VsoStep *step, VsoValue value, VsoRun *run)
 	for (int i = 0; vso_next_element(&cursor, &item); i++)
 	{
 		if (!(i < prefix.count ? vso_node_holds(prefix.items[i], item, run)
-							   : vso_plan_holds(step->plan, item, run)))
+							   : vso_plan_holds(step->items.plan, item, run)))
 			return false;
 	}
 	return true;
@@ -229,46 +240,83 @@ patterns_hold(const VsoStep *step, VsoValue name, VsoValue member, bool *matched
 	return true;
 }
 
-static pg_attribute_always_inline bool
-walk_members(const VsoStep *step, VsoValue value, VsoRun *run, bool has_patterns)
+static bool
+members_and_patterns_hold(const VsoStep *step, VsoValue value, VsoRun *run)
 {
+	const VsoName *other = &step->members.other;
 	uint32 missing = step->members.required;
 	VsoValue name;
 	VsoValue member;
 
 	if (cannot_pay(run, value))
 		return vso_run_slowly(step, value, run);
-	if (value.len < missing)
-		return false;
-
-	value.kind = VSO_JSON_OBJECT; /* as it is; saying so spares a test */
 	for (VsoCursor c = vso_members(value); vso_next_member(&c, &name, &member);)
 	{
-		const VsoName *known = vso_names_find(step->members.names, name);
-		const VsoPlan *plan = known->target;
+		const VsoName *known = vso_names_find(&step->members.names, name);
+		const VsoPlan *plan = (known != NULL ? known : other)->target;
 		bool matched = false;
 
-		missing -= known->required;
-		if (has_patterns && !patterns_hold(step, name, member, &matched, run))
-			return false;
-		if (plan == NULL && matched)
-			continue;
-		if (!vso_plan_holds(plan != NULL ? plan : step->members.others, member, run))
+		missing -= known != NULL && known->required;
+		if (!patterns_hold(step, name, member, &matched, run) ||
+			(!(matched && plan == other->target) && !vso_plan_holds(plan, member, run)))
 			return false;
 	}
 	return missing == 0;
 }
 
+/*
+ * Most of a document's time is spent here, and most of that would go to mispredicted branches.  So
+ * a first loop looks names up, settles each property whose type is all that matters, and sets the
+ * others aside without a branch.  Only those are then read.
+ */
 static bool
 members_hold(const VsoStep *step, VsoValue value, VsoRun *run)
 {
-	return walk_members(step, value, run, false);
-}
+	const char *keys = value.data + sizeof(uint32);
+	const char *values = keys + sizeof(JEntry) * value.len;
+	const char *base = values + sizeof(JEntry) * value.len;
+	uint32 missing = step->members.required;
+	uint32 key_start = 0;
+	uint32 start = 0;
+	uint32 pending = 0;
+	const VsoPlan *plans[FEW_MEMBERS];
+	uint32 starts[FEW_MEMBERS];
 
-static bool
-members_and_patterns_hold(const VsoStep *step, VsoValue value, VsoRun *run)
-{
-	return walk_members(step, value, run, true);
+	if (unlikely(value.len > FEW_MEMBERS))
+		return members_and_patterns_hold(step, value, run);
+	if (cannot_pay(run, value))
+		return vso_run_slowly(step, value, run);
+
+	for (size_t i = 0; i < value.len; i++)
+	{
+		VsoValue key =
+			vso_string(base + key_start, JBE_OFFLENFLD(vso_word(keys + sizeof(JEntry) * i)));
+		const VsoName *name = vso_names_find(&step->members.names, key);
+		JEntry entry = vso_word(values + sizeof(JEntry) * i);
+
+		if (name == NULL)
+			name = &step->members.other;
+		missing -= name->required;
+		plans[i] = name->target;
+		starts[i] = start;
+		pending |= !(name->unchecked & VSO_ENTRY_BIT(entry)) << i;
+		key_start += key.len;
+		start += JBE_OFFLENFLD(entry);
+	}
+	if (missing > 0)
+		return false;
+
+	for (; pending != 0; pending &= pending - 1)
+	{
+		int i = pg_rightmost_one_pos32(pending);
+		JEntry entry = vso_word(values + sizeof(JEntry) * i);
+
+		start = key_start + starts[i];
+		if (!vso_plan_holds(plans[i],
+							vso_entry_value(entry, base, start, start + JBE_OFFLENFLD(entry)), run))
+			return false;
+	}
+	return true;
 }
 
 static bool
@@ -333,11 +381,11 @@ static bool
 tagged_union_holds(const VsoStep *step, VsoValue value, VsoRun *run)
 {
 	VsoValue tag = vso_member(value, step->list.tag);
-	const VsoStep *open = NULL;
+	const VsoName *known =
+		tag.kind == VSO_JSON_STRING ? vso_names_find(&step->list.by_tag, tag) : NULL;
 
-	if (tag.kind == VSO_JSON_STRING)
-		open = vso_names_find(step->list.by_tag, tag)->target;
-	return open != NULL ? open->function(open, value, run) : union_holds(step, value, run);
+	return known != NULL ? vso_step_holds(known->target, value, run)
+						 : union_holds(step, value, run);
 }
 
 static bool

@@ -10,6 +10,7 @@
 #include "utils/builtins.h"
 
 #include "base/quiet.h"
+#include "json/detoast.h"
 #include "json/parse.h"
 #include "schema/cache.h"
 #include "schema/plan.h"
@@ -116,7 +117,7 @@ document_argument(FunctionCallInfo fcinfo)
 	if (VARATT_IS_1B(doc) && !VARATT_IS_1B_E(doc))
 		return vso_value_at(VARDATA_1B(doc));
 	if (VARATT_IS_EXTENDED(doc))
-		doc = detoast_attr(doc);
+		doc = (struct varlena *) vso_detoast(PointerGetDatum(doc));
 	if (unlikely((limit = vso_exceeded_limit((Jsonb *) doc)) != NULL))
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("limit_exceeded: %s", limit));

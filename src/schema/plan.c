@@ -23,6 +23,7 @@ typedef struct Planner
 	const VsoNode *node;
 	VsoKind kind;
 	List *steps; /* that must all hold for this node and kind */
+	List *made;	 /* the steps that vso_fuse() finishes */
 } Planner;
 
 static const VsoPlan accept_all = {0};
@@ -48,22 +49,54 @@ rejection(const Planner *planner, VsoOp op)
 	return copy_step((VsoStep){vso_reject, planner->node, op});
 }
 
+/* Adds to a list of steps that must all hold. */
+List *
+vso_steps_add(List *steps, const VsoStep *step)
+{
+	if (step == NULL)
+		return steps;
+	if (step->op != VSO_OP_ALL || step->list.steps.count > MAX_FLATTENED)
+		return lappend(steps, unconstify(VsoStep *, step));
+	for (int i = 0; i < step->list.steps.count; i++)
+		steps = lappend(steps, unconstify(VsoStep *, step->list.steps.items[i]));
+	return steps;
+}
+
+/* Joins such a list into one step.  A new one is added to "made". */
+const VsoStep *
+vso_conjunction(List *steps, List **made)
+{
+	VsoStep all = {.op = VSO_OP_ALL, .list.steps.count = list_length(steps)};
+	ListCell *cell;
+
+	if (steps == NIL)
+		return NULL;
+	foreach (cell, steps)
+	{
+		if (list_length(steps) == 1 || vso_step_rejects_all(lfirst(cell)))
+			return lfirst(cell);
+	}
+	all.list.steps.items = palloc(sizeof(VsoStep *) * list_length(steps));
+	foreach (cell, steps)
+		all.list.steps.items[foreach_current_index(cell)] = lfirst(cell);
+	all.node = all.list.steps.items[0]->node;
+	all.function = vso_step_function(&all, VSO_JSON_ABSENT);
+	*made = lappend(*made, copy_step(all));
+	return llast(*made);
+}
+
 static void
 require(Planner *planner, const VsoStep *step)
 {
-	if (step != NULL && step->op == VSO_OP_ALL && step->list.steps.count <= MAX_FLATTENED)
-	{
-		for (int i = 0; i < step->list.steps.count; i++)
-			require(planner, step->list.steps.items[i]);
-	}
-	else if (step != NULL)
-		planner->steps = lappend(planner->steps, unconstify(VsoStep *, step));
+	planner->steps = vso_steps_add(planner->steps, step);
 }
 
 static void
 add_step(Planner *planner, VsoStep step)
 {
 	require(planner, make_step(planner, step));
+	if (step.op == VSO_OP_MEMBERS || step.op == VSO_OP_ITEMS)
+		planner->made = lappend(planner->made, llast(planner->steps));
 }
 
 static const VsoPlan *
@@ -112,7 +145,7 @@ plan_values(Planner *planner, VsoOp op, List *values)
 		VsoValue value = *(VsoValue *) lfirst(cell);
 
 		if (value.kind == kind && kind == VSO_JSON_STRING)
-			vso_names_add(step.strings, value);
+			vso_names_add(&step.strings, value);
 		else if (value.kind == kind)
 			step.values.items[step.values.count++] = (VsoHashedValue){vso_hash(value), value};
 	}
@@ -164,7 +197,7 @@ plan_array(Planner *planner, const VsoNode *node)
 {
 	plan_range(planner, VSO_OP_COUNT, node->item_count);
 	if (node->items != NULL || node->prefix_items.count > 0)
-		add_step(planner, (VsoStep){.op = VSO_OP_ITEMS, .plan = plan_for(planner, node->items)});
+		add_step(planner, (VsoStep){.op = VSO_OP_ITEMS, .items = {plan_for(planner, node->items)}});
 	if (node->contains != NULL)
 		add_step(planner,
 				 (VsoStep){.op = VSO_OP_CONTAINS, .plan = plan_for(planner, node->contains)});
@@ -188,14 +221,14 @@ plan_members(Planner *planner, const VsoNode *node)
 	for (VsoCursor c = vso_elements(node->required); vso_next_element(&c, &name);)
 		count += vso_properties_find(&node->properties, name) == NULL;
 	step.members.names = vso_names_create(count);
-	step.members.others = plan_for(planner, additional);
+	step.members.other.target = plan_for(planner, additional);
 	step.members.required = node->required.len;
 
 	/* Required names go in first, since an earlier entry is found sooner. */
 	for (VsoCursor c = vso_elements(node->required); vso_next_element(&c, &name);)
-		vso_names_add(step.members.names, name)->required = true;
+		vso_names_add(&step.members.names, name)->required = true;
 	for (int i = 0; i < node->properties.count; i++)
-		vso_names_add(step.members.names, node->properties.items[i].name)->target =
+		vso_names_add(&step.members.names, node->properties.items[i].name)->target =
 			plan_for(planner, node->properties.items[i].node);
 	add_step(planner, step);
 }
@@ -258,19 +291,16 @@ plan_tags(const Planner *planner, VsoOp op, List *branches, VsoValue tag)
 
 			if (value.kind != VSO_JSON_STRING)
 				continue;
-			name = vso_names_add(by_tag, value);
+			name = vso_names_add(&by_tag, value);
 			if (name->target == NULL || llast_int((List *) name->target) != i)
 				name->target = lappend_int((List *) name->target, i);
 		}
 	}
 
-	for (VsoName *name = by_tag.slots; name <= &by_tag.slots[by_tag.mask]; name++)
+	for (VsoName *name = by_tag.entries; name < by_tag.entries + by_tag.count; name++)
 	{
-		List *open;
+		List *open = NIL;
 
-		if (name->target == NULL)
-			continue;
-		open = NIL;
 		foreach (cell, (List *) name->target)
 			open = lappend(open, list_nth(branches, lfirst_int(cell)));
 		open = list_concat(open, untagged);
@@ -356,26 +386,6 @@ plan_in_place(Planner *planner, const VsoNode *node)
 				step_for(planner, node->otherwise));
 }
 
-/* Joins the steps that have been required into one. */
-static const VsoStep *
-conjunction(const Planner *planner)
-{
-	VsoSteps steps = {list_length(planner->steps)};
-	ListCell *cell;
-
-	foreach (cell, planner->steps)
-	{
-		if (steps.count == 1 || vso_step_rejects_all(lfirst(cell)))
-			return lfirst(cell);
-	}
-	if (steps.count == 0)
-		return NULL;
-	steps.items = palloc(sizeof(VsoStep *) * steps.count);
-	for (int i = 0; i < steps.count; i++)
-		steps.items[i] = list_nth(planner->steps, i);
-	return make_step(planner, (VsoStep){.op = VSO_OP_ALL, .list = {steps}});
-}
-
 static const VsoStep *
 plan_kind(Planner *planner, const VsoNode *node, List *enumeration)
 {
@@ -406,7 +416,7 @@ plan_kind(Planner *planner, const VsoNode *node, List *enumeration)
 		add_step(planner,
 				 (VsoStep){.op = VSO_OP_UNEVALUATED, .plan = plan_for(planner, unevaluated)});
 
-	step = conjunction(planner);
+	step = vso_conjunction(planner->steps, &planner->made);
 	list_free(planner->steps);
 	planner->steps = NIL;
 	return step;
@@ -455,5 +465,6 @@ vso_plan(VsoSchema *schema)
 
 		plan_node(&node, &planner);
 	}
+	vso_fuse(planner.made);
 	pfree(planner.planned);
 }

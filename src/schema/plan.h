@@ -86,12 +86,18 @@ struct VsoStep
 			bool exclusive;
 		} bound;
 		VsoRange range;		 /* LENGTH and COUNT */
-		const VsoPlan *plan; /* ITEMS (after the prefix), CONTAINS, NAMES and UNEVALUATED */
+		const VsoPlan *plan; /* CONTAINS, NAMES and UNEVALUATED */
 		struct
 		{
-			VsoNames names;		   /* each target is a VsoPlan */
-			const VsoPlan *others; /* for additional properties */
+			const VsoPlan *plan; /* for those after the prefix */
+			uint8 unchecked;
+		} items;
+		struct
+		{
+			VsoNames names; /* each target is a VsoPlan */
+			VsoName other;	/* stands for every other name */
 			uint32 required;
+			List *parts; /* the steps that it was fused from, if any */
 		} members;
 		struct
 		{
@@ -109,6 +115,9 @@ struct VsoStep
 	};
 };
 
+/* A JEntry's type as a bit of "unchecked", the set of types that need no closer look. */
+#define VSO_ENTRY_BIT(entry) (1 << (((entry) &JENTRY_TYPEMASK) >> 28))
+
 /* The state of one evaluation. */
 struct VsoRun
 {
@@ -123,6 +132,11 @@ struct VsoRun
 
 /* plan.c */
 extern void vso_plan(VsoSchema *schema);
+extern List *vso_steps_add(List *steps, const VsoStep *step);
+extern const VsoStep *vso_conjunction(List *steps, List **made);
+
+/* fuse.c */
+extern void vso_fuse(List *made);
 
 /* tag.c */
 extern VsoValue vso_union_tag(const VsoSchema *schema, List *branches);

@@ -327,7 +327,10 @@ report_step(Reporter *reporter, const VsoStep *step, VsoPlace *place)
 			report_items(reporter, step->node, place);
 			break;
 		case VSO_OP_MEMBERS:
-			report_members(reporter, step->node, place);
+			if (step->members.parts == NIL)
+				report_members(reporter, step->node, place);
+			for (int i = 0; i < list_length(step->members.parts); i++)
+				report_step(reporter, list_nth(step->members.parts, i), place);
 			break;
 		case VSO_OP_NAMES:
 			report_names(reporter, step->node, place);
