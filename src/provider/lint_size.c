@@ -8,6 +8,9 @@
 
 #include "provider/lint.h"
 
+/* A walk goes no further down a chain of references, which by then is too deep for any model. */
+#define MAX_PATH 2000
+
 /* Which steps a search for cycles may take. */
 typedef enum Steps
 {
@@ -33,7 +36,7 @@ successors(const VsoNode *node)
 
 /* "depths" holds each node's depth plus one, once its walk has begun. */
 static int
-depth_below(const VsoNode *node, int *depths, bool arrays, bool references)
+depth_below(const VsoNode *node, int path, int *depths, bool arrays, bool references)
 {
 	int in_place = list_length(vso_node_in_place(node));
 	int level = vso_node_is_object(node) || (arrays && vso_node_children(node) != NIL);
@@ -48,8 +51,8 @@ depth_below(const VsoNode *node, int *depths, bool arrays, bool references)
 
 		if (!references && (next == node->ref || next == node->dynamic_ref))
 			continue;
-		if (depth < 0)
-			depth = depth_below(next, depths, arrays, references);
+		if (depth < 0 && path < MAX_PATH)
+			depth = depth_below(next, path + 1, depths, arrays, references);
 		deepest = Max(deepest, depth + (foreach_current_index(cell) < in_place ? 0 : level));
 	}
 	depths[node->id] = deepest + 1;
@@ -59,7 +62,7 @@ depth_below(const VsoNode *node, int *depths, bool arrays, bool references)
 int
 vso_schema_depth(const VsoSchema *schema, bool arrays, bool references)
 {
-	return depth_below(vso_schema_root(schema),
+	return depth_below(vso_schema_root(schema), 0,
 					   palloc0(sizeof(int) * vso_schema_node_count(schema)), arrays, references);
 }
 
@@ -83,11 +86,11 @@ may_step(VsoLint *lint, const VsoNode *node, const VsoNode *next, Steps steps)
 
 /* A node on a cycle that can be reached from this one, or NULL. */
 static const VsoNode *
-find_cycle_from(VsoLint *lint, const VsoNode *node, Steps steps, uint8 *visits)
+find_cycle_from(VsoLint *lint, const VsoNode *node, int path, Steps steps, uint8 *visits)
 {
 	ListCell *cell;
 
-	if (visits[node->id] == VISITED)
+	if (visits[node->id] == VISITED || path == MAX_PATH)
 		return NULL;
 	visits[node->id] = VISITING;
 	foreach (cell, successors(node))
@@ -97,7 +100,8 @@ find_cycle_from(VsoLint *lint, const VsoNode *node, Steps steps, uint8 *visits)
 
 		if (!may_step(lint, node, next, steps))
 			continue;
-		found = visits[next->id] == VISITING ? node : find_cycle_from(lint, next, steps, visits);
+		found = visits[next->id] == VISITING ? node
+											 : find_cycle_from(lint, next, path + 1, steps, visits);
 		if (found != NULL)
 			return found;
 	}
@@ -112,7 +116,7 @@ find_cycle(VsoLint *lint, List *nodes, Steps steps)
 	const VsoNode *found = NULL;
 
 	for (int i = 0; i < list_length(nodes) && found == NULL; i++)
-		found = find_cycle_from(lint, list_nth(nodes, i), steps, visits);
+		found = find_cycle_from(lint, list_nth(nodes, i), 0, steps, visits);
 	return found;
 }
 

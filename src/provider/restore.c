@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "json/rebuild.h"
 #include "provider/restore.h"
 #include "provider/rewrite.h"
 
@@ -128,9 +129,7 @@ find_sent(VsoExports *exports, const VsoProfile *profile)
 typedef struct Walk
 {
 	const Sent *sent;
-	JsonbParseState *state;
-	JsonbValue *result;
-	bool dropped;
+	StringInfoData out;
 } Walk;
 
 /* The first branch that the value fits.  One does, so the last of its type needs no check. */
@@ -184,55 +183,83 @@ item_node(Walk *walk, const VsoNode *array, bool by_position, int index, VsoValu
 	return vso_node_check(walk->sent->schema, own, item) == VSO_OK ? own : array->items;
 }
 
-static void
-push(Walk *walk, JsonbIteratorToken token, VsoValue value)
-{
-	JsonbValue unpacked = vso_value_unpack(value);
-
-	(void) pushJsonbValue(&walk->state, token, &unpacked);
-}
-
 static void copy_container(Walk *walk, const VsoNode *node, VsoValue value);
 
-static void
-copy_child(Walk *walk, JsonbIteratorToken token, const VsoNode *node, VsoValue value)
+static inline void
+copy_child(Walk *walk, VsoContainer *parent, const VsoNode *node, VsoValue value)
 {
 	node = follow(walk, node, value);
-	if (node != NULL)
-		copy_container(walk, node, value);
-	else
-		push(walk, token, value);
+	if (node == NULL)
+	{
+		vso_rebuild_add(&walk->out, parent, value);
+		return;
+	}
+	copy_container(walk, node, value);
+	vso_rebuild_add_written(&walk->out, parent);
+}
+
+static void
+copy_array(Walk *walk, const VsoNode *node, VsoValue array)
+{
+	bool by_position = vso_present(vso_property(node->source, VSO_BRANCH_BY_POSITION));
+	VsoContainer copy = vso_rebuild_open(&walk->out, VSO_JSON_ARRAY, array.len);
+	VsoValue item;
+
+	for (VsoCursor c = vso_elements(array); vso_next_element(&c, &item);)
+	{
+		CHECK_FOR_INTERRUPTS();
+		copy_child(walk, &copy, item_node(walk, node, by_position, copy.index, item), item);
+	}
+}
+
+/* A member of an object that stays. */
+typedef struct Kept
+{
+	VsoValue key;
+	VsoValue value;
+	const VsoNode *node; /* matters only for an array or object */
+} Kept;
+
+static void
+copy_object(Walk *walk, const VsoNode *node, VsoValue object)
+{
+	Kept few[16];
+	Kept *kept = object.len <= lengthof(few) ? few : palloc(sizeof(Kept) * object.len);
+	uint32 count = 0;
+	VsoContainer copy;
+	VsoValue key;
+	VsoValue value;
+
+	for (VsoCursor c = vso_members(object); vso_next_member(&c, &key, &value);)
+	{
+		const VsoNode *property = NULL;
+
+		CHECK_FOR_INTERRUPTS();
+		if (value.kind >= VSO_JSON_NULL)
+			property = vso_properties_find(&node->properties, key);
+		if (value.kind != VSO_JSON_NULL || property == NULL ||
+			!walk->sent->null_is_absent[property->id])
+			kept[count++] =
+				(Kept){key, value, property != NULL ? property : node->additional_properties};
+	}
+
+	copy = vso_rebuild_open(&walk->out, VSO_JSON_OBJECT, count);
+	for (uint32 i = 0; i < count; i++)
+		vso_rebuild_add(&walk->out, &copy, kept[i].key);
+	for (uint32 i = 0; i < count; i++)
+		copy_child(walk, &copy, kept[i].node, kept[i].value);
+	if (kept != few)
+		pfree(kept);
 }
 
 static void
 copy_container(Walk *walk, const VsoNode *node, VsoValue value)
 {
-	bool object = value.kind == VSO_JSON_OBJECT;
-	bool by_position = !object && vso_present(vso_property(node->source, VSO_BRANCH_BY_POSITION));
-	VsoValue key;
-	VsoValue child;
-	int index = 0;
-
 	check_stack_depth();
-	CHECK_FOR_INTERRUPTS();
-	(void) pushJsonbValue(&walk->state, object ? WJB_BEGIN_OBJECT : WJB_BEGIN_ARRAY, NULL);
-	for (VsoCursor c = vso_members(value); vso_next_member(&c, &key, &child);)
-	{
-		const VsoNode *property = vso_properties_find(&node->properties, key);
-
-		if (child.kind == VSO_JSON_NULL && property != NULL &&
-			walk->sent->null_is_absent[property->id])
-		{
-			walk->dropped = true;
-			continue;
-		}
-		push(walk, WJB_KEY, key);
-		copy_child(walk, WJB_VALUE, property != NULL ? property : node->additional_properties,
-				   child);
-	}
-	for (VsoCursor c = vso_elements(value); vso_next_element(&c, &child); index++)
-		copy_child(walk, WJB_ELEM, item_node(walk, node, by_position, index, child), child);
-	walk->result = pushJsonbValue(&walk->state, object ? WJB_END_OBJECT : WJB_END_ARRAY, NULL);
+	if (value.kind == VSO_JSON_OBJECT)
+		copy_object(walk, node, value);
+	else
+		copy_array(walk, node, value);
 }
 
 static VsoRestored
@@ -250,10 +277,11 @@ undo(const Sent *sent, Jsonb *doc)
 	}
 	node = follow(&walk, node, value);
 	if (node != NULL)
+	{
+		vso_rebuild_begin(&walk.out, VARSIZE(doc));
 		copy_container(&walk, node, value);
-
-	if (walk.dropped)
-		restored.doc = JsonbValueToJsonb(walk.result);
+		restored.doc = vso_rebuild_end(&walk.out);
+	}
 	else if (sent->wrapper != NULL)
 		restored.doc = vso_value_jsonb(value);
 	return restored;

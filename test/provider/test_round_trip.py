@@ -247,3 +247,22 @@ def test_random_schemas_keep_their_documents(db, seed):
                 else:
                     assert not must_pass, case
     assert admitted > 500
+
+
+def test_a_restored_document_has_the_bytes_of_a_parsed_one(db):
+    """Objects wide enough to need offsets, with every kind of value at every alignment."""
+    values = ["", "a", "ab", "abc", 1.5, 10**40, True, False, [1, "a"], {"k": "v", "n": 1}]
+    types = ["string"] * 4 + ["number"] * 2 + ["boolean"] * 2
+    schemas = [{"type": name} for name in types]
+    schemas += [{"items": {"type": ["integer", "string"]}}]
+    schemas += [{"properties": {"k": {"type": "string"}, "n": {"type": "integer"}}}]
+    row = {"properties": {f"p{i}": schemas[i % 10] for i in range(100)}}
+    register(db, "wide", {"items": row})
+    rng = random.Random(0)
+    rows = [{f"p{i}": values[i % 10] for i in rng.sample(range(100), n)} for n in range(100)]
+    sent = {"value": [dict.fromkeys(row["properties"]) | given for given in rows]}
+    assert db.execute(
+        "SELECT ROW(doc)::record *= ROW(%s::jsonb)::record"
+        " FROM vso.validate('wide', vso.make_output(%s, 'openai'))",
+        [json.dumps(rows), json.dumps(sent)],
+    ).fetchone() == (True,)
