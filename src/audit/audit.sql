@@ -5,7 +5,8 @@
 -- its id appended, so that the two histories stay apart.
 CREATE VIEW vso_store.audited_contract AS
 SELECT c.id,
-       CASE WHEN EXISTS (SELECT FROM vso_store.contract n WHERE n.name = c.name AND n.id > c.id)
+       CASE WHEN c.dropped_at IS NOT NULL
+                 AND EXISTS (SELECT FROM vso_store.contract n WHERE n.name = c.name AND n.id > c.id)
             THEN c.name || '#' || c.id ELSE c.name END AS name
 FROM vso_store.contract c;
 COMMENT ON VIEW vso_store.audited_contract IS 'contracts, dropped or not, under the names that the audit shows';
