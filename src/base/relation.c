@@ -28,13 +28,14 @@ typedef struct CacheEntry
 	void *facts;
 } CacheEntry;
 
-/* By OID; one that is pushed out is merely taken again. */
-static HeldLock held[61];
+/* A lock that does not fit is merely taken again. */
+static HeldLock held[32];
+static int nheld;
 
 static void
 transaction_event(XactEvent event, void *arg)
 {
-	memset(held, 0, sizeof(held));
+	nheld = 0;
 }
 
 static void
@@ -42,19 +43,20 @@ subtransaction_event(SubXactEvent event, SubTransactionId subxact, SubTransactio
 					 void *arg)
 {
 	if (event == SUBXACT_EVENT_ABORT_SUB)
-		memset(held, 0, sizeof(held));
+		nheld = 0;
 }
 
 Relation
 vso_relation_try(Oid relid, LOCKMODE mode)
 {
 	static bool registered;
-	HeldLock *lock = &held[relid % lengthof(held)];
 	Relation rel;
 
 	Assert(mode > NoLock && mode <= RowExclusiveLock);
-	if (lock->relid == relid && lock->mode >= mode)
+	for (int i = 0; i < nheld; i++)
 	{
+		if (held[i].relid != relid || held[i].mode < mode)
+			continue;
 		if ((rel = RelationIdGetRelation(relid)) != NULL)
 			pgstat_init_relation(rel);
 		return rel;
@@ -66,8 +68,8 @@ vso_relation_try(Oid relid, LOCKMODE mode)
 		RegisterSubXactCallback(subtransaction_event, NULL);
 		registered = true;
 	}
-	if ((rel = try_relation_open(relid, mode)) != NULL)
-		*lock = (HeldLock){relid, mode};
+	if ((rel = try_relation_open(relid, mode)) != NULL && nheld < lengthof(held))
+		held[nheld++] = (HeldLock){relid, mode};
 	return rel;
 }
 

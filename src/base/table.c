@@ -15,6 +15,7 @@
 
 #include "access/genam.h"
 #include "access/heapam.h"
+#include "access/nbtree.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "access/xlog.h"
@@ -143,11 +144,17 @@ find_dirty(const VsoTable *table, Relation rel, Relation index, const Datum *key
 }
 
 bool
-vso_table_is_empty(VsoTable *table)
+vso_table_is_unused(VsoTable *table)
 {
 	Relation rel = open_table(table, AccessShareLock);
-	bool empty = RelationGetNumberOfBlocks(rel) == 0;
+	Relation index = open_index(table, AccessShareLock);
+	Buffer buffer = ReadBuffer(index, BTREE_METAPAGE);
+	bool empty;
 
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	empty = BTPageGetMeta(BufferGetPage(buffer))->btm_root == P_NONE;
+	UnlockReleaseBuffer(buffer);
+	relation_close(index, NoLock);
 	table_close(rel, NoLock);
 	return empty;
 }

@@ -34,8 +34,8 @@ typedef struct VsoTable
  */
 extern HeapTuple vso_table_find(VsoTable *table, const Datum *key, Datum *values, bool *nulls);
 
-/* Has it no pages?  That is quicker to learn than that it lacks a row. */
-extern bool vso_table_is_empty(VsoTable *table);
+/* Has it never had a row?  That is much quicker to learn than that it lacks one. */
+extern bool vso_table_is_unused(VsoTable *table);
 
 /* Returns the new row's place. */
 extern ItemPointerData vso_table_insert(VsoTable *table, Datum *values, bool *nulls);

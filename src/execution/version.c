@@ -31,6 +31,19 @@ has_version(const VsoRow *row)
 	return vso_row_spec(row->source)->version_column != InvalidAttrNumber;
 }
 
+bool
+vso_versions_exist(const VsoAction *action)
+{
+	ListCell *cell;
+
+	foreach (cell, action->rows)
+	{
+		if (has_version(lfirst(cell)))
+			return true;
+	}
+	return false;
+}
+
 const char *
 vso_versions_check(const VsoAction *action)
 {

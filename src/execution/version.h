@@ -7,6 +7,9 @@
 
 #include "execution/action.h"
 
+/* Has any of its rows a version? */
+extern bool vso_versions_exist(const VsoAction *action);
+
 /* The name of a resource whose version is not as expected or is spent, or NULL.  Writes nothing. */
 extern const char *vso_versions_check(const VsoAction *action);
 

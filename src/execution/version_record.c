@@ -65,7 +65,7 @@ vso_version_is_recorded(const VsoVersionId *id)
 {
 	Datum key[NUM_COLUMNS];
 
-	return !vso_table_is_empty(&records) && find_record(id, key) != NULL;
+	return !vso_table_is_unused(&records) && find_record(id, key) != NULL;
 }
 
 bool

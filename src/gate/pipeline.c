@@ -27,6 +27,7 @@ typedef struct Judgement
 	VsoVerdict *verdict;
 	const VsoOutput *output; /* NULL without an envelope */
 	const char *profile_revision;
+	VsoVerdict before_key;
 	List *fired; /* the confirm rules that ask for approval */
 } Judgement;
 
@@ -197,14 +198,26 @@ check_principal(Judgement *j)
 }
 
 static bool
-check_key(Judgement *j)
+check_key_given(Judgement *j)
 {
 	if (j->request->bad_key)
 		return reject_saying(j, VSO_MISSING_KEY,
 							 "a key is 1 to " CppAsString2(VSO_MAX_KEY_BYTES) " bytes long");
-	if (j->action->key == NULL)
-		return !j->contract->require_key || accept_if_ok(j, VSO_MISSING_KEY);
-	return accept_if_ok(j, vso_key_check(j->action, &j->verdict->result));
+	return j->action->key != NULL || !j->contract->require_key || accept_if_ok(j, VSO_MISSING_KEY);
+}
+
+/* A key that is taken outranks whatever has been found since its turn. */
+static bool
+check_key(Judgement *j, VsoFailure (*ask)(const VsoAction *, Jsonb **))
+{
+	Jsonb *result;
+	VsoFailure failure = ask(j->action, &result);
+
+	if (failure == VSO_OK)
+		return true;
+	*j->verdict = j->before_key;
+	j->verdict->result = result;
+	return accept_if_ok(j, failure);
 }
 
 static bool
@@ -212,7 +225,8 @@ accept_outcome(Judgement *j, VsoGate gate, const VsoRuleOutcome *outcome)
 {
 	VsoVerdict *verdict = j->verdict;
 
-	verdict->warnings = list_concat(verdict->warnings, outcome->warnings);
+	if (outcome->warnings != NIL)
+		verdict->warnings = list_concat_copy(verdict->warnings, outcome->warnings);
 	if (outcome->failure == VSO_OK)
 		return true;
 
@@ -253,6 +267,29 @@ check_found(Judgement *j, VsoRuleRun *run)
 }
 
 /*
+ * A replay finds its version spent.  So an admission whose versions are fresh leaves the key to its
+ * claim, which saves a descent of the index, and looks it up only if it will not get that far.
+ */
+static bool
+check_execution(Judgement *j, VsoRuleRun *run)
+{
+	bool key_can_wait = j->request->purpose == VSO_ADMIT && vso_versions_exist(j->action) &&
+						vso_versions_check(j->action) == NULL;
+	bool ok;
+
+	j->before_key = *j->verdict;
+	if (!key_can_wait && !check_key(j, vso_key_check))
+		return false;
+	ok = check_found(j, run) &&
+		 (key_can_wait || accept_if_fresh(j, vso_versions_check(j->action))) &&
+		 check_rules(j, run, VSO_RULE_SEMANTIC) && check_rules(j, run, VSO_RULE_PRECONDITION) &&
+		 check_rules(j, run, VSO_RULE_CONFIRM);
+	if (key_can_wait && (!ok || j->fired != NIL))
+		return check_key(j, vso_key_check) && ok;
+	return ok;
+}
+
+/*
  * Everything that looks at the data.  The key comes after the locks, so that a replay that had to
  * wait for the first call is a duplicate rather than stale; and after "authorize", so that a
  * stranger learns nothing of it.
@@ -266,17 +303,13 @@ check_against_data(Judgement *j)
 						  .principal = action->principal,
 						  .lock = j->request->purpose == VSO_ADMIT};
 	VsoRuleRun *run = vso_rules_begin(j->contract->rules, &input);
-	bool ok = check_rules(j, run, VSO_RULE_AUTHORIZE);
 
-	action->rows = vso_rules_rows(run);
+	if (!check_rules(j, run, VSO_RULE_AUTHORIZE))
+		return false;
 	if (j->request->purpose == VSO_VALIDATE)
-		ok = ok && check_found(j, run) && check_rules(j, run, VSO_RULE_SEMANTIC);
-	else
-		ok = ok && check_key(j) && check_found(j, run) &&
-			 accept_if_fresh(j, vso_versions_check(action)) &&
-			 check_rules(j, run, VSO_RULE_SEMANTIC) && check_rules(j, run, VSO_RULE_PRECONDITION) &&
-			 check_rules(j, run, VSO_RULE_CONFIRM);
-	return ok;
+		return check_found(j, run) && check_rules(j, run, VSO_RULE_SEMANTIC);
+	action->rows = vso_rules_rows(run);
+	return check_key_given(j) && check_execution(j, run);
 }
 
 static bool
@@ -302,12 +335,11 @@ claim(Judgement *j)
 {
 	const VsoAction *action = j->action;
 
-	if (action->key != NULL && !accept_if_ok(j, vso_key_claim(action, &j->verdict->result)))
+	if (!check_key(j, vso_key_claim))
 		return false;
 	if (!accept_if_fresh(j, vso_versions_spend(action)))
 	{
-		if (action->key != NULL)
-			vso_key_unclaim(action);
+		vso_key_unclaim(action);
 		return false;
 	}
 	if (j->fired != NIL)

@@ -18,7 +18,7 @@
  */
 #include "postgres.h"
 
-#include <openssl/evp.h>
+#include <openssl/sha.h>
 
 #include "fmgr.h"
 #include "miscadmin.h"
@@ -29,40 +29,22 @@
 #include "json/fingerprint.h"
 #include "json/number.h"
 
-/* The form is gathered in a buffer, since each call to the hash costs as much as many bytes do. */
+/*
+ * The form is gathered in a buffer, since each call to the hash costs as much as many bytes do. The
+ * server's SHA-256 would take longer to set up than this one takes to hash a tool call.
+ */
 typedef struct Digest
 {
-	EVP_MD_CTX *hash;
+	SHA256_CTX hash;
 	size_t used;
 	uint8 buffer[2048];
 } Digest;
 
 static void
-check_hash(bool succeeded)
-{
-	if (!succeeded)
-		elog(ERROR, "could not compute SHA-256");
-}
-
-/* One context serves for ever: the server's SHA-256 takes longer to set up than to hash a row. */
-static EVP_MD_CTX *
-start_hash(void)
-{
-	static EVP_MD_CTX *hash;
-	static bool has_algorithm;
-
-	if (hash == NULL)
-		hash = EVP_MD_CTX_new();
-	check_hash(hash != NULL && EVP_DigestInit_ex(hash, has_algorithm ? NULL : EVP_sha256(), NULL));
-	has_algorithm = true;
-	return hash;
-}
-
-static void
 flush(Digest *digest)
 {
 	CHECK_FOR_INTERRUPTS();
-	check_hash(EVP_DigestUpdate(digest->hash, digest->buffer, digest->used));
+	SHA256_Update(&digest->hash, digest->buffer, digest->used);
 	digest->used = 0;
 }
 
@@ -72,7 +54,7 @@ add_bytes(Digest *digest, const void *bytes, size_t len)
 	if (unlikely(len > sizeof(digest->buffer) - digest->used))
 	{
 		flush(digest);
-		check_hash(EVP_DigestUpdate(digest->hash, bytes, len));
+		SHA256_Update(&digest->hash, bytes, len);
 		return;
 	}
 	memcpy(digest->buffer + digest->used, bytes, len);
@@ -161,11 +143,11 @@ vso_fingerprint(const Jsonb *doc, VsoFingerprint *result)
 {
 	Digest digest;
 
-	digest.hash = start_hash();
+	SHA256_Init(&digest.hash);
 	digest.used = 0;
 	add_value(&digest, vso_value(doc));
 	flush(&digest);
-	check_hash(EVP_DigestFinal_ex(digest.hash, result->bytes, NULL));
+	SHA256_Final(result->bytes, &digest.hash);
 }
 
 PG_FUNCTION_INFO_V1(vso_sql_fingerprint);
