@@ -15,6 +15,9 @@ SELECT * FROM vso.diff(
   '{"$schema": "http://json-schema.org/draft-04/schema#", "minimum": 0, "exclusiveMinimum": true,
     "items": [{"type": "string"}], "additionalItems": false, "dependencies": {"a": ["b"]}}',
   '{"exclusiveMinimum": 0, "prefixItems": [{"type": "string"}], "maxItems": 1, "dependentRequired": {"a": ["b"]}}');
+SELECT * FROM vso.diff(
+  '{"required": ["a"], "properties": {"a": {}, "b": {}}, "additionalProperties": false}',
+  '{"required": ["a"], "properties": {"a": {}, "b": {}}, "additionalProperties": false, "minProperties": 1, "maxProperties": 2}');
 
 -- Fields of a closed object
 SELECT * FROM vso.diff(

@@ -140,7 +140,8 @@ extern List *vso_conditional_nodes(const VsoSchema *schema);
 extern bool vso_case_is_below(const VsoCase *low, const VsoCase *high);
 extern bool vso_cases_numbers(VsoDiff *diff, const List *cases, List **numbers);
 extern void vso_range_narrow(VsoRange *range, VsoRange by);
-extern void vso_diff_range(const VsoRange ranges[2], const char *unit, List **edits);
+extern void vso_diff_range(const VsoRange stated[2], const VsoRange actual[2], const char *unit,
+						   List **edits);
 
 /* diff_union.c */
 extern List *vso_diff_alternatives(VsoDiff *diff, List *cases[2], uint8 type, bool strict);

@@ -89,7 +89,7 @@ vso_diff_arrays(VsoDiff *diff, VsoCase *cases[2], bool strict, List **edits)
 			prefix = Max(prefix, node->prefix_items.count);
 		}
 	}
-	vso_diff_range(counts, "Items", edits);
+	vso_diff_range(counts, counts, "Items", edits);
 
 	for (int side = 0; side < 2; side++)
 		verdicts[side] = vso_breaks_if(unique[!side] && !unique[side] && counts[side].max > 1);
@@ -341,10 +341,21 @@ compare_undeclared(VsoDiff *diff, VsoCase *cases[2], bool strict)
 	return edits;
 }
 
+/* An object has at least its required properties and, if it is closed, at most the declared. */
+static VsoRange
+implied_count(const VsoNode *node)
+{
+	bool closed = node->additional_properties && node->additional_properties->types == 0 &&
+				  node->pattern_properties.count == 0;
+
+	return (VsoRange){node->required.len, closed ? node->properties.count : VSO_UNBOUNDED};
+}
+
 void
 vso_diff_objects(VsoDiff *diff, VsoCase *cases[2], bool strict, List **edits)
 {
 	VsoRange counts[2] = {{0, VSO_UNBOUNDED}, {0, VSO_UNBOUNDED}};
+	VsoRange actual[2] = {{0, VSO_UNBOUNDED}, {0, VSO_UNBOUNDED}};
 	VsoShape *spellings[2];
 	ListCell *cell;
 
@@ -357,11 +368,13 @@ vso_diff_objects(VsoDiff *diff, VsoCase *cases[2], bool strict, List **edits)
 			const VsoNode *node = lfirst(cell);
 
 			vso_range_narrow(&counts[side], node->property_count);
+			vso_range_narrow(&actual[side], implied_count(node));
 			nodes = vso_append_node(nodes, node->property_names);
 		}
+		vso_range_narrow(&actual[side], counts[side]);
 		spellings[side] = vso_shape(diff, side, VSO_TYPE_STRING, nodes);
 	}
-	vso_diff_range(counts, "Properties", edits);
+	vso_diff_range(counts, actual, "Properties", edits);
 	vso_edits_nest(diff, edits, vso_diff_shapes(diff, spellings[0], spellings[1], true), "",
 				   "for property names");
 

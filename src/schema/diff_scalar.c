@@ -52,28 +52,34 @@ vso_range_narrow(VsoRange *range, VsoRange by)
 }
 
 static void
-compare_counts(const char *keyword, uint32 before, uint32 after, uint32 none, int facing,
-			   List **edits)
+note_count(const char *end, const char *unit, uint32 before, uint32 after, uint32 none,
+		   const VsoCompatibility verdicts[2], List **edits)
 {
-	bool tighter = facing == LOWER ? after > before : after < before;
-
-	if (before != after)
-		vso_edit_add(edits, (VsoCompatibility[]){vso_breaks_if(tighter), vso_breaks_if(!tighter)},
-					 describe_edit(keyword, before == none ? NULL : psprintf("%u", before),
+	if (verdicts[VSO_BEFORE] != VSO_COMPATIBLE || verdicts[VSO_AFTER] != VSO_COMPATIBLE)
+		vso_edit_add(edits, verdicts,
+					 describe_edit(psprintf("%s%s", end, unit),
+								   before == none ? NULL : psprintf("%u", before),
 								   after == none ? NULL : psprintf("%u", after)));
 }
 
-/* "unit" completes the keywords' names: "Length", "Items" or "Properties". */
+/*
+ * "stated" is what the keywords ask, and "actual" what other keywords leave of that.  "unit"
+ * completes the keywords' names: "Length", "Items" or "Properties".
+ */
 void
-vso_diff_range(const VsoRange ranges[2], const char *unit, List **edits)
+vso_diff_range(const VsoRange stated[2], const VsoRange actual[2], const char *unit, List **edits)
 {
-	char keyword[sizeof("maxProperties")];
+	VsoCompatibility at_min[2];
+	VsoCompatibility at_max[2];
 
-	snprintf(keyword, sizeof(keyword), "min%s", unit);
-	compare_counts(keyword, ranges[VSO_BEFORE].min, ranges[VSO_AFTER].min, 0, LOWER, edits);
-	snprintf(keyword, sizeof(keyword), "max%s", unit);
-	compare_counts(keyword, ranges[VSO_BEFORE].max, ranges[VSO_AFTER].max, VSO_UNBOUNDED, UPPER,
-				   edits);
+	for (int side = 0; side < 2; side++)
+	{
+		at_min[side] = vso_breaks_if(actual[side].min < stated[!side].min);
+		at_max[side] = vso_breaks_if(actual[side].max > stated[!side].max);
+	}
+	note_count("min", unit, stated[VSO_BEFORE].min, stated[VSO_AFTER].min, 0, at_min, edits);
+	note_count("max", unit, stated[VSO_BEFORE].max, stated[VSO_AFTER].max, VSO_UNBOUNDED, at_max,
+			   edits);
 }
 
 /* Does whatever is within the first bound lie within the second? */
@@ -401,7 +407,9 @@ compare_grammars(VsoDiff *diff, VsoCase *cases[2], bool format, List **edits)
 void
 vso_diff_strings(VsoDiff *diff, VsoCase *cases[2], List **edits)
 {
-	vso_diff_range((VsoRange[]){length_of(cases[0]), length_of(cases[1])}, "Length", edits);
+	VsoRange lengths[2] = {length_of(cases[0]), length_of(cases[1])};
+
+	vso_diff_range(lengths, lengths, "Length", edits);
 	compare_grammars(diff, cases, false, edits);
 	compare_grammars(diff, cases, true, edits);
 }

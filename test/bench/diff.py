@@ -1,5 +1,6 @@
 """Times vso.diff and vso.register on the largest schemas of the corpus."""
 
+import itertools
 import json
 import os
 import time
@@ -13,7 +14,13 @@ LARGEST = 8
 
 def with_bounded_strings(text, limit):
     """The schema with a maxLength on its first so many strings."""
-    return text.replace('"type": "string"', '"type": "string", "maxLength": 4096', limit)
+    seen = itertools.count()
+
+    def bound(part):
+        edit = part.get("type") == "string" and next(seen) < limit
+        return part | {"maxLength": 4096} if edit else part
+
+    return json.dumps(json.loads(text, object_hook=bound))
 
 
 def best_ms(db, query, values):
@@ -43,7 +50,7 @@ def main():
     with psycopg.connect() as db:
         for name in sorted(schemas, key=lambda name: -len(schemas[name]))[:LARGEST]:
             old, contract = schemas[name], name.replace("-", "_")
-            edited = [with_bounded_strings(old, limit) for limit in (0, 1, -1)]
+            edited = [with_bounded_strings(old, limit) for limit in (0, 1, len(old))]
             times = [best_ms(db, diff, [old, new]) for new in edited]
             changes = db.execute(diff, [old, edited[-1]]).rowcount
             db.execute(register, [contract, old])

@@ -10,7 +10,7 @@ BOUNDS = {
     "number": ["minimum", "maximum"],
 }
 TYPES = ["null", "boolean", "integer", "number", "string", "array", "object"]
-VALUES = [None, True, False, -1, 0, 1, 2, 7, 1.5, "", "a", "Ab 1", "2027-01-31", [], [1, 1], {}]
+VALUES = [None, True, False, -1, 0, 1, 2, 7, 1.25, "", "a", "Ab 1", "2027-01-31", [], [1, 1], {}]
 SMALL = [True, False, {"type": "string"}, {"type": "integer"}, {"enum": ["a", 1]}, {"minimum": 1}]
 
 

@@ -8,7 +8,7 @@ import itertools
 import json
 import os
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 
 import psycopg
 import pytest
@@ -19,6 +19,12 @@ SEED = int(os.environ.get("VSO_DIFF_SEED", "1"))
 SCALE = int(os.environ.get("VSO_DIFF_SCALE", "1"))
 VERDICTS = ["compatible", "unknown", "breaking"]
 EXCEPTION = "optional property added to an open object"
+DIALECTS = {
+    "draft4": "http://json-schema.org/draft-04/schema#",
+    "draft7": "http://json-schema.org/draft-07/schema#",
+    "draft2019-09": "https://json-schema.org/draft/2019-09/schema",
+    "draft2020-12": "https://json-schema.org/draft/2020-12/schema",
+}
 
 
 def holds_name(value, names):
@@ -124,3 +130,34 @@ def test_edits_to_tangled_schemas(search):
 
     assert search.tally["compatible"] > 500
     assert search.tally["witnessed"] > 0.7 * search.tally["breaking"]
+
+
+def test_pairs_from_the_official_suite(search, data):
+    """Schemas on one topic are compared across drafts, on all of that topic's documents."""
+    rng = random.Random(SEED)
+    topics = defaultdict(list)
+    for draft, dialect in DIALECTS.items():
+        for path in sorted((data / "json-schema-test-suite" / "tests" / draft).glob("*.json")):
+            for group in json.loads(path.read_text()):
+                if isinstance(group["schema"], dict) and "\\u0000" not in json.dumps(group):
+                    schema = {"$schema": dialect} | group["schema"]
+                    topics[path.name].append((schema, [test["data"] for test in group["tests"]]))
+
+    for groups in topics.values():
+        schemas = [schema for schema, _ in groups if is_valid_schema(search.db, schema)]
+        search.load([doc for _, docs in groups for doc in docs])
+        for _ in range(len(schemas) * SCALE):
+            search.check(rng.choice(schemas), rng.choice(schemas))
+
+    assert search.tally["compatible"] > 300
+
+
+def test_a_new_title_changes_nothing(db, data):
+    for path in sorted(data.glob("corpus/*/schema.json")):
+        old = json.loads(path.read_text())
+        versions = [json.dumps(old), json.dumps(old | {"title": "Renamed"})]
+        assert db.execute("SELECT * FROM vso.diff(%s, %s)", versions).fetchall() == []
+
+        register = "SELECT vso.register(%s, %s, allow => 'unknown_keywords')"
+        name = path.parent.name.replace("-", "_")
+        assert [db.execute(register, [name, text]).fetchone() for text in versions] == [(1,), (2,)]
