@@ -18,6 +18,8 @@
  */
 #include "postgres.h"
 
+/* A server that was built without OpenSSL does not choose a version of its API. */
+#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/sha.h>
 
 #include "fmgr.h"
