@@ -34,6 +34,15 @@ def test_a_backend_loads_only_what_it_calls_and_keeps_a_bounded_number(db, conne
     assert passes(caller, 1, "c1")
 
 
+def test_large_schemas_are_bounded_by_their_size(db):
+    db.execute("""SELECT vso.register('c' || i, json_build_object('const', repeat('x', 10000000)))
+                  FROM generate_series(1, 8) i""")
+    for i in [*range(1, 9), 8]:
+        assert not passes(db, 1, f"c{i}")
+    assert 1 < len(cached(db)) <= 64 // 10
+    assert "c8" in cached(db)
+
+
 def test_changes_do_not_make_the_cache_grow(db):
     for maximum in range(50):
         set_limit(db, maximum)
