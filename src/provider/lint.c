@@ -10,6 +10,7 @@
 
 #include "json/parse.h"
 #include "provider/lint.h"
+#include "schema/cache.h"
 
 PG_FUNCTION_INFO_V1(vso_sql_lint_text);
 PG_FUNCTION_INFO_V1(vso_sql_lint_jsonb);
@@ -98,18 +99,10 @@ compare_findings(const ListCell *a, const ListCell *b)
 	return order != 0 ? order : strcmp(first->message, second->message);
 }
 
-static const Jsonb *
-resolve(const char *uri, void *refs)
-{
-	VsoValue schema = vso_property(*(VsoValue *) refs, uri);
-
-	return vso_present(schema) ? vso_value_jsonb(schema) : NULL;
-}
-
 static void
 check_schema(VsoLint *lint, const Jsonb *source, VsoValue refs)
 {
-	VsoSchemaOptions options = {.formats = true, .resolve = resolve, .resolve_arg = &refs};
+	VsoSchemaOptions options = {.formats = true, .resolve = vso_find_in_refs, .resolve_arg = &refs};
 	VsoSchemaFault fault;
 	const VsoSchema *schema = vso_schema_compile(source, &options, &fault);
 

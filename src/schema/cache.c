@@ -112,9 +112,8 @@ keep_bytes(Bytes *bytes)
 	bytes->data = memcpy(palloc(bytes->len), bytes->data, bytes->len);
 }
 
-/* Finds a document in "refs", however its URI is spelt there. */
-static const Jsonb *
-find_in_refs(const char *uri, void *arg)
+const Jsonb *
+vso_find_in_refs(const char *uri, void *arg)
 {
 	VsoValue refs = *(VsoValue *) arg;
 	VsoValue found = vso_property(refs, uri);
@@ -136,7 +135,7 @@ compile_entry(VsoSchemaKey arguments, const Key *key)
 {
 	const Jsonb *source = DatumGetJsonbP(arguments.schema);
 	VsoValue refs = vso_value(DatumGetJsonbP(arguments.refs));
-	VsoSchemaOptions options = {arguments.formats, find_in_refs, &refs};
+	VsoSchemaOptions options = {arguments.formats, vso_find_in_refs, &refs};
 	MemoryContext context;
 	MemoryContext caller;
 	VsoCacheEntry *entry;

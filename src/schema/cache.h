@@ -32,6 +32,9 @@ extern uint64 vso_cache_epoch;
  */
 extern void vso_cache_find(VsoCacheHandle *handle, VsoSchemaKey key);
 
+/* A resolver whose argument is the VsoValue "refs"; a URI may be spelt there in any way. */
+extern const Jsonb *vso_find_in_refs(const char *uri, void *arg);
+
 static inline bool
 vso_cache_holds(const VsoCacheHandle *handle)
 {
