@@ -22,7 +22,8 @@ SELECT vso.register('rules', '{
           "c": {"type": "object", "properties": {"d": {"type": "integer"}}}}}}},
     "tags": {"type": "array", "items": {"type": "string"}},
     "items": {"type": ["array", "null"], "items": {"type": "object",
-              "properties": {"qty": {"type": "integer"}, "sku": {"type": "string"}}}}}}');
+              "properties": {"qty": {"type": "integer"}, "sku": {"type": "string"},
+                             "price": {"type": ["number", "string"]}}}}}}');
 
 CREATE FUNCTION verdict(doc text, context jsonb DEFAULT '{}') RETURNS text LANGUAGE sql
 RETURN (SELECT concat_ws(' ', coalesce(failure, 'ok'), next, nullif(errors, '[]'),
@@ -79,6 +80,12 @@ SELECT expr, doc, try(expr, doc) FROM (VALUES
     ('doc.decimal > 0', '{"decimal": "NaN"}'), ('doc.decimal > 0', '{"decimal": "Infinity"}'),
     ('doc.decimal > 0', '{"decimal": "1,5"}'), ('doc.decimal > 0', '{"decimal": ""}'),
     ('(SELECT jsonb_array_elements_text(doc.tags)) = ''a''', '{"tags": ["a", "b"]}')) v (expr, doc);
+
+-- A field that is not of its type is the model's to mend, whatever else the rule reads.
+BEGIN;
+SELECT vso.add_rule('rules', 'r', 'doc.decimal < (ctx->>''limit'')::numeric');
+SELECT verdict('{"decimal": "12,50"}');
+ROLLBACK;
 
 -- A confirm rule fires on anything but FALSE.
 SELECT doc, try('100 / doc.n > 10', doc, 'confirm')
@@ -155,6 +162,9 @@ SELECT vso.add_rule('rules', 'qty', 'doc.n / item.qty >= 1', for_each => '/items
 SELECT doc, verdict(doc) FROM unnest(ARRAY['{}', '{"items": null}', '{"items": []}']) doc;
 SELECT verdict('{"n": 5, "items": [{"qty": 1}, {"qty": 6}, {"qty": 9, "sku": "gift"}, {"qty": 0}, {"qty": 7}]}');
 SELECT verdict('{"tags": ["a", "B"]}');
+SELECT vso.add_rule('rules', 'price', 'item.price > 0', for_each => '/items', only_if => 'item ? ''price''');
+SELECT verdict('{"n": 1, "items": [{"qty": 1, "price": "1.5"}, {"qty": 1, "price": "$20"}]}');
+SELECT vso.drop_rule('rules', 'price');
 -- A long array fills the report, but not the last rule's place in it.
 SELECT jsonb_array_length(errors), errors->98->>'path' AS path, errors->99->>'rule' AS last_rule
 FROM vso.validate('rules', (SELECT jsonb_build_object('n', 0, 'tags', '["B"]'::jsonb, 'items', jsonb_agg('{"qty": 1}'::jsonb))

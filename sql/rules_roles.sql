@@ -35,7 +35,8 @@ SELECT vso.add_rule('roles', 'r', 'EXISTS (SELECT hidden FROM secret)');
 SELECT vso.add_rule('roles', 'r', $$pg_read_file('PG_VERSION') <> ''$$);
 SELECT vso.drop_resource('roles', 'sec');
 
-SELECT vso.add_rule('roles', 'who', $$current_user = 'regress_rules_owner' AND principal = 'regress_rules_caller'$$),
+SELECT vso.add_rule('roles', 'far', $$doc.at + doc.n * interval '1 year' > doc.at AND extract(hour FROM doc.at) = 5$$),
+       vso.add_rule('roles', 'who', $$current_user = 'regress_rules_owner' AND principal = 'regress_rules_caller'$$),
        vso.add_rule('roles', 'limit', 'doc.n <= the_limit() AND doc.n <= (SELECT n FROM limits)'),
        vso.add_rule('roles', 'policy', 'doc.n IN (SELECT n FROM shared)'),
        vso.add_rule('roles', 'zone', $$doc.at::date = '2024-02-01'$$),
@@ -64,7 +65,8 @@ SET extra_float_digits = -10;
 SET row_security = off;
 DISCARD PLANS;
 TABLE verdicts;
-SELECT current_user, current_setting('search_path') AS path, current_setting('TimeZone') AS zone;
+SELECT failure FROM vso.validate('roles', '{"n": 1000000, "s": "01/02/2024", "at": "2024-01-31T20:00:00Z"}');
+SELECT current_user, current_setting('search_path') AS path, '2024-01-01Z'::timestamptz AS zone;
 RESET row_security;
 
 -- Nor can it change the rules, or reach where they are kept.
@@ -80,7 +82,7 @@ SELECT count(*) FROM vso.rules WHERE contract = 'roles';
 -- The owner's code cannot write, become the caller, or leave anything in the caller's session.
 SET ROLE regress_rules_owner;
 SET search_path = rules_roles;
-SELECT count(vso.drop_rule('roles', name)) FROM unnest('{who, limit, policy, zone, style, float}'::text[]) name;
+SELECT count(vso.drop_rule('roles', name)) FROM unnest('{far, who, limit, policy, zone, style, float}'::text[]) name;
 SELECT vso.add_rule('roles', 'run', 'run(doc.s)');
 SET ROLE regress_rules_caller;
 SELECT ok FROM vso.admit('roles', '{"s": "INSERT INTO log VALUES (1)"}');

@@ -23,7 +23,7 @@ SELECT pg_extension_config_dump('vso_store.definition_id_seq', '');
 
 -- The name is made of the contract's id, so that no row can point at another contract's code.
 CREATE VIEW vso_store.bound_definition AS
-SELECT d.*, p.oid AS function, p.proowner, p.proargtypes, p.proconfig,
+SELECT d.*, p.oid AS function, p.proname, p.proowner, p.proargtypes, p.proconfig,
        p.prosqlbody
 FROM vso_store.definition d
 LEFT JOIN pg_proc p ON p.proname = (d.sort || '_' || d.contract || '_' || d.id)::name
@@ -215,7 +215,8 @@ COMMENT ON FUNCTION vso_store.drop_rule IS 'behind vso.drop_rule';
 CREATE VIEW vso.rules WITH (security_barrier) AS
 SELECT c.name AS contract, d.name, vso_store.version_text(d.versions) AS versions,
        o.kind, o.severity, o.expr, o.only_if, o.for_each, o.message, o.path, o.failure, d.retry,
-       d.position, d.function IS NULL AS lost, d.proconfig COLLATE "default" AS settings, d.author, d.created_at
+       d.position, d.proconfig COLLATE "default" AS settings, d.function IS NULL AS lost,
+       'vso_contracts.' || d.proname COLLATE "default" AS function, d.author, d.created_at
 FROM vso_store.contract c JOIN vso_store.bound_definition d ON d.contract = c.id,
      jsonb_to_record(d.options) AS o (kind text, severity text, expr text, only_if text,
                                       for_each text, message text, path text, failure text)

@@ -179,7 +179,7 @@ name_version(void *arg)
 	const Addition *add = arg;
 
 	if (geterrcode() == ERRCODE_UNDEFINED_COLUMN && list_length(add->targets) > 1)
-		errdetail("This is under version %d.  Pass versions to define it for others only.",
+		errdetail("This is under version %d. Pass versions to define it for others only.",
 				  add->parsing->version);
 	errcontext("%s \"%s\" under version %d of contract \"%s\"", vso_definition_noun(&add->draft),
 			   add->draft.name, add->parsing->version, add->contract_name);

@@ -122,7 +122,7 @@ subquery_as_column(const SubLink *link, const oidvector *types)
 		types->values[number - 1] != get_rel_type_id(table->relid) || !IsA(column, Var) ||
 		column->varlevelsup != 0 || column->varattno <= 0)
 		return NULL;
-	return vso_make_column(vso_make_parameter(number, types->values[number - 1]), column->varattno);
+	return vso_make_column(vso_make_parameter(number, types->values[number - 1]), column);
 }
 
 static Node *

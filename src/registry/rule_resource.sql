@@ -65,7 +65,8 @@ SELECT c.name AS contract, d.name, vso_store.version_text(d.versions) AS version
         FROM jsonb_each(o.key) WITH ORDINALITY k) AS key,
        CASE WHEN o.version_column IS NOT NULL
             THEN coalesce(columns[cardinality(columns)] COLLATE "default", o.version_column) END AS version_column,
-       o.expected, o.advance, o.lock, o.optional, d.function IS NULL AS lost, d.author, d.created_at
+       o.expected, o.advance, o.lock, o.optional, d.function IS NULL AS lost,
+       'vso_contracts.' || d.proname COLLATE "default" AS function, d.author, d.created_at
 FROM vso_store.contract c JOIN vso_store.bound_definition d ON d.contract = c.id,
      jsonb_to_record(d.options) AS o (key jsonb, version_column text, expected text,
                                       advance boolean, lock text, optional boolean),

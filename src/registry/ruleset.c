@@ -53,7 +53,7 @@ vso_ruleset_raise(const VsoContract *contract, List *faults)
 			errmsg("version %d of contract \"%s\" has rules or resources that cannot run",
 				   contract->version, contract->name),
 			errdetail_internal("%s", detail.data),
-			errhint("Define each again with vso.add_rule or vso.add_resource, or drop it.  To do "
+			errhint("Define each again with vso.add_rule or vso.add_resource, or drop it. To do "
 					"so from this version on, pass versions => '[%d,)'.",
 					contract->version));
 }

@@ -45,37 +45,47 @@ guards_a_row(const VsoRule *rule)
 	return rule->kind == VSO_RULE_AUTHORIZE && rule->needs_row;
 }
 
+static const char *
+element_path(const Step *step, const VsoRule *rule)
+{
+	if (rule->for_each == NULL)
+		return "";
+	if (step->item_number < 0 || guards_a_row(rule))
+		return rule->for_each;
+	return psprintf("%s/%d", rule->for_each, step->item_number);
+}
+
 static VsoFinding
 rule_finding(const Step *step, const VsoRule *rule, const char *message)
 {
 	const char *path = rule->path;
 
 	if (rule->for_each != NULL)
-		path = step->item_number < 0 || guards_a_row(rule)
-				   ? rule->for_each
-				   : psprintf("%s/%d%s", rule->for_each, step->item_number, rule->path);
+		path = psprintf("%s%s", element_path(step, rule),
+						step->item_number < 0 || guards_a_row(rule) ? "" : rule->path);
 	return (VsoFinding){
 		.path = path, .declared_path = path, .rule = rule->name, .message = message};
 }
 
-/* Reports that the current rule is broken or, given a SQLSTATE, has raised an error. */
+/* Reports that the current rule has raised an error or, if there is none, that it is broken. */
 static VsoFinding *
-report(Step *step, int sqlstate)
+report(Step *step, VsoRuleError error)
 {
 	MemoryContext previous = MemoryContextSwitchTo(step->run->frame.memory);
 	const VsoRule *rule = step->rule;
 	VsoRuleOutcome *outcome = step->outcome;
-	VsoFinding finding = rule_finding(
-		step, rule,
-		sqlstate == 0 ? rule->message : vso_error_message("rule", rule->name, sqlstate));
+	VsoFinding finding = rule_finding(step, rule, rule->message);
 	VsoFinding *reported;
+
+	if (error.sqlstate != 0)
+		vso_describe_error(&finding, "rule", error, element_path(step, rule));
 
 	if (rule->is_warning)
 	{
 		reported = memcpy(palloc(sizeof(finding)), &finding, sizeof(finding));
 		outcome->warnings = lappend(outcome->warnings, reported);
 	}
-	else if (sqlstate == 0)
+	else if (error.sqlstate == 0)
 		reported =
 			vso_outcome_fail(outcome, failures[rule->kind], rule->own_class, rule->retry, finding);
 	else
@@ -83,7 +93,7 @@ report(Step *step, int sqlstate)
 		/* An approval must not stand in for a rule that could not run. */
 		if (outcome->failure == VSO_CONFIRMATION_REQUIRED)
 			*outcome = (VsoRuleOutcome){0};
-		reported = vso_outcome_fail(outcome, VSO_RULE_ERROR, NULL, false, finding);
+		reported = vso_outcome_fail(outcome, VSO_RULE_ERROR, NULL, error.field != NULL, finding);
 	}
 
 	step->rule_failed = true;
@@ -124,7 +134,7 @@ report_broken(Step *step)
 
 	if (guards_a_row(rule) && report_alike(step))
 		return;
-	finding = report(step, 0);
+	finding = report(step, (VsoRuleError){0});
 	if (rule->placeholders == NIL)
 		return;
 
@@ -157,7 +167,10 @@ evaluates_to(Step *step, VsoExpr *expr, bool wanted)
 	NullableDatum result;
 
 	if (guards_a_row(step->rule) && lacks_row(run, expr))
+	{
+		vso_expr_read_inputs(expr, &run->frame); /* to fail on a field as it would with a row */
 		return false;
+	}
 	result = vso_expr_evaluate(expr, &run->frame, &run->shield);
 	return !result.isnull && DatumGetBool(result.value) == wanted;
 }
@@ -247,7 +260,7 @@ start_rule(Step *step, const VsoRule *rule)
 	if (array.kind == VSO_JSON_ARRAY)
 		step->items = vso_elements(array);
 	else if (vso_present(array) && array.kind != VSO_JSON_NULL)
-		report(step, ERRCODE_SQL_JSON_ARRAY_NOT_FOUND);
+		report(step, (VsoRuleError){ERRCODE_SQL_JSON_ARRAY_NOT_FOUND});
 }
 
 static void
@@ -279,17 +292,17 @@ vso_rules_check(VsoRuleRun *run, VsoRuleKind kind, VsoRuleOutcome *outcome)
 {
 	Step step;
 	ErrorContextCallback callback = {error_context_stack, name_rule, &step};
-	int sqlstate;
+	VsoRuleError error;
 
 	if (run->set->rules[kind] == NIL)
 		return true;
 
 	step = (Step){run, outcome, kind, run->set->rules[kind]};
 	error_context_stack = &callback;
-	while ((sqlstate = vso_shield_attempt(&run->shield, check_rest, &step)) != 0)
+	while ((error = vso_run_attempt(run, check_rest, &step)).sqlstate != 0)
 	{
 		if (step.filling == NULL)
-			report(&step, sqlstate);
+			report(&step, error);
 		step.filling = NULL;
 	}
 	error_context_stack = callback.previous;

@@ -103,7 +103,7 @@ refuse_trust(const VsoDefinition *rule, const VsoScope *scope, VsoReads reads)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("the model can waive confirm rule \"%s\" by setting \"%s\" to true",
 					   rule->name, waiver),
-				errhint("Say only when approval is needed, as in doc.amount > 500.  A person "
+				errhint("Say only when approval is needed, as in doc.amount > 500. A person "
 						"approves with vso.confirm."));
 }
 

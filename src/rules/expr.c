@@ -231,6 +231,7 @@ refresh_state(VsoExpr *expr)
 	expr->state = ExecInitExpr((Expr *) expr->planned->expr, NULL);
 	MemoryContextSwitchTo(previous);
 	expr->state_transaction = VSO_LOCAL_TRANSACTION_ID;
+	expr->zone = session_timezone;
 	expr->is_plain = expr->planned->invalItems == NIL && vso_is_plain(expr->planned->expr);
 }
 
@@ -253,12 +254,17 @@ passing_state(const VsoExpr *expr)
 	return ExecInitExpr(expression_planner((Expr *) expr->tree), NULL);
 }
 
-NullableDatum
-vso_expr_evaluate(VsoExpr *expr, VsoFrame *frame, VsoShield *shield)
+void
+vso_expr_read_inputs(const VsoExpr *expr, VsoFrame *frame)
 {
 	for (int i = 0; i < expr->ninputs; i++)
 		vso_input_read(expr->inputs[i], frame, &frame->values->params[expr->input_numbers[i]]);
+}
 
+NullableDatum
+vso_expr_evaluate(VsoExpr *expr, VsoFrame *frame, VsoShield *shield)
+{
+	vso_expr_read_inputs(expr, frame);
 	if (IsA(expr->tree, Param))
 	{
 		const ParamExternData *value = &frame->values->params[expr->input_numbers[0]];
@@ -266,17 +272,25 @@ vso_expr_evaluate(VsoExpr *expr, VsoFrame *frame, VsoShield *shield)
 		return (NullableDatum){value->value, value->isnull};
 	}
 
-	if (!expr->is_plain)
+	if (expr->is_plain)
 	{
-		vso_shield_raise(shield, expr->sandbox);
-		if (expr->has_subquery)
-			return evaluate_query(expr, frame->values);
+		pg_tz *zone = session_timezone;
+		NullableDatum result;
 
-		/* An outer call may be in the middle of the kept state. */
-		if (vso_shield_is_nested())
-			return evaluate_state(passing_state(expr), CurrentMemoryContext, frame->values);
-		refresh_state(expr);
+		session_timezone = expr->zone; /* after an error, the attempt puts it back */
+		result = evaluate_state(expr->state, expr->state_memory, frame->values);
+		session_timezone = zone;
+		return result;
 	}
+
+	vso_shield_raise(shield, expr->sandbox);
+	if (expr->has_subquery)
+		return evaluate_query(expr, frame->values);
+
+	/* An outer call may be in the middle of the kept state. */
+	if (vso_shield_is_nested())
+		return evaluate_state(passing_state(expr), CurrentMemoryContext, frame->values);
+	refresh_state(expr);
 	return evaluate_state(expr->state, expr->state_memory, frame->values);
 }
 

@@ -6,6 +6,7 @@
 #define VSO_EXPR_H
 
 #include "nodes/execnodes.h"
+#include "pgtime.h"
 #include "utils/plancache.h"
 
 #include "rules/input.h"
@@ -22,6 +23,7 @@ typedef struct VsoExpr
 	/* Private: made on first use. */
 	bool has_subquery;
 	bool is_plain;
+	pg_tz *zone; /* the sandbox's */
 	ExprState *state;
 	MemoryContext state_memory;
 	LocalTransactionId state_transaction;
@@ -40,6 +42,9 @@ extern VsoExpr *vso_expr_create(Node *tree, const VsoDefinition *definition, con
 
 /* Call it within vso_shield_attempt().  The result may be in the current memory context. */
 extern NullableDatum vso_expr_evaluate(VsoExpr *expr, VsoFrame *frame, VsoShield *shield);
+
+/* Only the first step of that. */
+extern void vso_expr_read_inputs(const VsoExpr *expr, VsoFrame *frame);
 
 /* Plans it and checks the owner's privileges, to raise now what every evaluation would. */
 extern void vso_expr_rehearse(VsoExpr *expr);

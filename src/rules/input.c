@@ -109,6 +109,26 @@ field_datum(const VsoInput *input, VsoValue value)
 	}
 }
 
+const char *
+vso_input_expectation(const VsoInput *input)
+{
+	switch (input->type)
+	{
+		case BOOLOID:
+			return "true or false";
+		case NUMERICOID:
+			return "a plain number such as 1234.50";
+		case DATEOID:
+			return "a date such as 2025-01-31";
+		case TIMESTAMPTZOID:
+			return "a time with its offset, such as 2025-01-31T09:00:00+01:00";
+		case UUIDOID:
+			return "a UUID";
+		default:
+			return "a string";
+	}
+}
+
 static NullableDatum
 read_field(const VsoInput *input, VsoValue root)
 {
@@ -174,7 +194,9 @@ vso_input_read(const VsoInput *input, VsoFrame *frame, ParamExternData *value)
 			return;
 		MemoryContextSwitchTo(frame->memory);
 	}
+	frame->reading = vso_variable_is_models(input->variable) ? input : NULL;
 	datum = read_input(input, frame);
+	frame->reading = NULL;
 	*value = (ParamExternData){datum.value, datum.isnull, 0, input->type};
 	MemoryContextSwitchTo(previous);
 }

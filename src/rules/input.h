@@ -36,11 +36,16 @@ typedef struct VsoFrame
 	VsoRow **rows;		  /* by resource; NULL if it has no row */
 	ParamListInfo values; /* by input; ptype is invalid until it has been read */
 	MemoryContext memory; /* for the values, but for those of the item */
+
+	const VsoInput *reading; /* after an error: the field that is not of its type, or NULL */
 } VsoFrame;
 
 /* Makes sure that the frame has the input's value.  Raises a data exception if that is ill-typed.
  */
 extern void vso_input_read(const VsoInput *input, VsoFrame *frame, ParamExternData *value);
+
+/* What a field must be, for a message: "a date such as 2025-01-31". */
+extern const char *vso_input_expectation(const VsoInput *input);
 
 /* The names of a JSON Pointer, and the value that they lead to through objects. */
 extern List *vso_input_names(const char *pointer);

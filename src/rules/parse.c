@@ -44,14 +44,15 @@ vso_make_parameter(int number, Oid type)
 }
 
 Node *
-vso_make_column(Node *row, AttrNumber column)
+vso_make_column(Node *row, const Var *column)
 {
 	FieldSelect *select = makeNode(FieldSelect);
 
 	select->arg = (Expr *) row;
-	select->fieldnum = column;
-	get_atttypetypmodcoll(get_typ_typrelid(exprType(row)), column, &select->resulttype,
-						  &select->resulttypmod, &select->resultcollid);
+	select->fieldnum = column->varattno;
+	select->resulttype = column->vartype;
+	select->resulttypmod = column->vartypmod;
+	select->resultcollid = column->varcollid;
 	return (Node *) select;
 }
 
@@ -84,14 +85,16 @@ Node *
 vso_parse_column(Node *row, const char *name)
 {
 	Oid relid = get_typ_typrelid(exprType(row));
-	AttrNumber column = strlen(name) < NAMEDATALEN ? get_attnum(relid, name) : InvalidAttrNumber;
+	Var column = {.varattno = strlen(name) < NAMEDATALEN ? get_attnum(relid, name) : 0};
 
-	if (column <= 0)
+	if (column.varattno <= 0)
 		ereport(
 			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 			errmsg("column \"%s\" of relation \"%s\" does not exist", name, get_rel_name(relid)),
-			column < 0 ? errhint("A resource has no system columns.") : 0);
-	return vso_make_column(row, column);
+			column.varattno < 0 ? errhint("A resource has no system columns.") : 0);
+	get_atttypetypmodcoll(relid, column.varattno, &column.vartype, &column.vartypmod,
+						  &column.varcollid);
+	return vso_make_column(row, &column);
 }
 
 /* Was one part of a dotted name written just so, before the parser folded it to lower case? */

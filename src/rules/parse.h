@@ -24,7 +24,7 @@ extern Node *vso_parse_column(Node *row, const char *name);
 
 /* The nodes that those two give. */
 extern Node *vso_make_parameter(int number, Oid type);
-extern Node *vso_make_column(Node *row, AttrNumber column);
+extern Node *vso_make_column(Node *row, const Var *column);
 
 static inline bool
 vso_is_parameter(const Node *node)

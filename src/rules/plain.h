@@ -8,8 +8,8 @@
 #include "nodes/nodes.h"
 
 /*
- * Is the result of a planned expression the same for every role, setting and snapshot, and does it
- * hold nothing but memory when it raises a data exception?
+ * Is the result of a planned expression the same for every role, snapshot and setting but TimeZone,
+ * and does it hold nothing but memory when it raises a data exception?
  */
 extern bool vso_is_plain(Node *expr);
 

@@ -22,6 +22,16 @@ typedef struct Progress
 	int wanted;
 } Progress;
 
+VsoRuleError
+vso_run_attempt(VsoRuleRun *run, void (*work)(void *arg), void *arg)
+{
+	VsoRuleError error = {vso_shield_attempt(&run->shield, work, arg)};
+
+	error.field = run->frame.reading;
+	run->frame.reading = NULL;
+	return error;
+}
+
 /* False unless the number is whole and within the type's range. */
 static bool
 narrow_to_integer(Datum *value, Oid type)
@@ -96,12 +106,12 @@ static void
 evaluate_lookups(VsoRuleRun *run)
 {
 	Progress at = {run};
-	int sqlstate;
+	VsoRuleError error;
 
-	while ((sqlstate = vso_shield_attempt(&run->shield, evaluate_wanted, &at)) != 0)
+	while ((error = vso_run_attempt(run, evaluate_wanted, &at)).sqlstate != 0)
 	{
-		if (!is_misspelling(&run->set->resources[at.resource].wanted[at.wanted], sqlstate))
-			run->lookups[at.resource].sqlstate = sqlstate;
+		if (!is_misspelling(&run->set->resources[at.resource].wanted[at.wanted], error.sqlstate))
+			run->lookups[at.resource].error = error;
 		note_unmatchable(&at);
 		at.wanted++;
 	}
@@ -213,11 +223,18 @@ vso_outcome_fail(VsoRuleOutcome *outcome, VsoFailure failure, const char *own_cl
 	return copy;
 }
 
-char *
-vso_error_message(const char *noun, const char *name, int sqlstate)
+void
+vso_describe_error(VsoFinding *finding, const char *noun, VsoRuleError error, const char *element)
 {
-	return psprintf("%s \"%s\" could not be evaluated (SQLSTATE %s)", noun, name,
-					unpack_sql_state(sqlstate));
+	if (error.field == NULL)
+	{
+		finding->message = psprintf("%s \"%s\" could not be evaluated (SQLSTATE %s)", noun,
+									finding->rule, unpack_sql_state(error.sqlstate));
+		return;
+	}
+	finding->path = finding->declared_path = psprintf(
+		"%s%s", error.field->variable == VSO_VAR_ITEM ? element : "", error.field->pointer);
+	finding->message = psprintf("must be %s", vso_input_expectation(error.field));
 }
 
 static VsoFinding
@@ -233,14 +250,15 @@ bool
 vso_lookup_check(const VsoRuleRun *run, int number, VsoRuleOutcome *outcome)
 {
 	const VsoResource *resource = &run->set->resources[number];
-	int sqlstate = run->lookups[number].sqlstate;
+	VsoRuleError error = run->lookups[number].error;
+	VsoFinding finding;
 
-	if (sqlstate != 0)
-		vso_outcome_fail(
-			outcome, VSO_RULE_ERROR, NULL, false,
-			resource_finding(resource,
-							 vso_error_message("resource", resource->spec.name, sqlstate)));
-	return sqlstate == 0;
+	if (error.sqlstate == 0)
+		return true;
+	finding = resource_finding(resource, NULL);
+	vso_describe_error(&finding, "resource", error, "");
+	vso_outcome_fail(outcome, VSO_RULE_ERROR, NULL, error.field != NULL, finding);
+	return false;
 }
 
 bool

@@ -7,6 +7,13 @@
 
 #include "rules/set.h"
 
+/* An error in an expression.  Its text is never kept, since that may hold values. */
+typedef struct VsoRuleError
+{
+	int sqlstate;		   /* 0 if there was none */
+	const VsoInput *field; /* if it was only that this is not of its type, which a retry can mend */
+} VsoRuleError;
+
 /* The search for one resource's row. */
 typedef struct VsoLookup
 {
@@ -14,7 +21,7 @@ typedef struct VsoLookup
 	Datum *values;	 /* for each key, then for the version */
 	bool has_no_key; /* no row can have it: it is NULL, or not of its column's type */
 	bool has_no_version;
-	int sqlstate; /* of an error in working out the values */
+	VsoRuleError error; /* in working out the values */
 } VsoLookup;
 
 struct VsoRuleRun
@@ -30,8 +37,12 @@ struct VsoRuleRun
 extern VsoFinding *vso_outcome_fail(VsoRuleOutcome *outcome, VsoFailure failure,
 									const char *own_class, bool retry, VsoFinding finding);
 
-/* The message for an error in an expression, which never has the error's own text. */
-extern char *vso_error_message(const char *noun, const char *name, int sqlstate);
+/* vso_shield_attempt(), with the run's shield. */
+extern VsoRuleError vso_run_attempt(VsoRuleRun *run, void (*work)(void *arg), void *arg);
+
+/* Makes a rule's or resource's finding tell of an error.  "element" is the path of the item. */
+extern void vso_describe_error(VsoFinding *finding, const char *noun, VsoRuleError error,
+							   const char *element);
 
 /* Fails the outcome, and returns false, if there was an error in a resource's key or version. */
 extern bool vso_lookup_check(const VsoRuleRun *run, int resource, VsoRuleOutcome *outcome);

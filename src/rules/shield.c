@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "pgtime.h"
 #include "utils/snapmgr.h"
 
 #include "rules/row_index.h"
@@ -113,6 +114,7 @@ int
 vso_shield_attempt(VsoShield *shield, void (*work)(void *arg), void *arg)
 {
 	MemoryContext memory = CurrentMemoryContext;
+	pg_tz *zone = session_timezone;
 	volatile int sqlstate = 0;
 
 	PG_TRY();
@@ -132,6 +134,7 @@ vso_shield_attempt(VsoShield *shield, void (*work)(void *arg), void *arg)
 		FlushErrorState();
 		if (shield->raised)
 			lower(shield);
+		session_timezone = zone;
 		if (passed_on != NULL)
 			ReThrowError(passed_on);
 	}

@@ -28,7 +28,7 @@ typedef struct VsoShield
  * Calls "work", and returns 0 or the SQLSTATE of an error that is a rule's own doing.  Errors that
  * call for a retry or an administrator, such as deadlocks, cancels and missing privileges, are
  * passed on.  Until it calls vso_shield_raise(), "work" must hold nothing but memory whenever it
- * raises a data exception.
+ * raises a data exception.  It may leave session_timezone changed then.
  */
 extern int vso_shield_attempt(VsoShield *shield, void (*work)(void *arg), void *arg);
 
