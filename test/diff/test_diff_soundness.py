@@ -90,7 +90,7 @@ def real_schemas(data):
 def is_valid_schema(db, schema):
     try:
         return db.execute("SELECT vso.matches(%s, '0')", [json.dumps(schema)]) is not None
-    except psycopg.DataError:
+    except (psycopg.DataError, psycopg.NotSupportedError, psycopg.errors.UndefinedObject):
         return False
 
 
