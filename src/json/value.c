@@ -25,6 +25,20 @@ child(const char *container, uint32 entries, uint32 index)
 						   vso_entry_end(entry, start));
 }
 
+/* Keys are short, and most differ in their first bytes, so a call to memcmp() costs more. */
+static inline bool
+same_bytes(const char *a, const char *b, uint32 len)
+{
+	if (len < sizeof(uint32))
+		return len == 0 || (a[0] == b[0] && a[len / 2] == b[len / 2] && a[len - 1] == b[len - 1]);
+	for (uint32 i = 0; i + sizeof(uint32) < len; i += sizeof(uint32))
+	{
+		if (vso_word(a + i) != vso_word(b + i))
+			return false;
+	}
+	return vso_word(a + len - sizeof(uint32)) == vso_word(b + len - sizeof(uint32));
+}
+
 VsoValue
 vso_member(VsoValue object, VsoValue key)
 {
@@ -56,7 +70,7 @@ vso_member(VsoValue object, VsoValue key)
 
 		if (end - start > key.len)
 			break;
-		if (end - start == key.len && memcmp(base + start, key.data, key.len) == 0)
+		if (end - start == key.len && same_bytes(base + start, key.data, key.len))
 			return child(object.data, entries, object.len + i);
 		start = end;
 	}

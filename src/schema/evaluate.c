@@ -19,6 +19,9 @@
 /* In an object of up to this many properties, every entry holds a length and none an offset. */
 #define FEW_MEMBERS (JB_OFFSET_STRIDE / 2)
 
+/* Up to this many properties, seeking each is quicker than reading the whole object. */
+#define FEW_NAMES 2
+
 /* Flags for up to this many items or properties live on the stack. */
 #define STACK_FLAGS 64
 
@@ -156,26 +159,29 @@ is_unique(const VsoStep *step, VsoValue value, VsoRun *run)
 	return value.len < 2 || !vso_find_duplicate(value, &first, &second);
 }
 
-static bool
-items_hold(const VsoStep *step, VsoValue value, VsoRun *run)
+/* Applies one plan to each value from the cursor on. */
+static pg_attribute_always_inline bool
+each_holds(VsoCursor cursor, const VsoPlan *plan, uint8 unchecked, VsoRun *run)
 {
-	const char *entries = value.data + sizeof(uint32);
-	const char *base = entries + sizeof(JEntry) * value.len;
-	uint32 end = 0;
-
-	if (cannot_pay(run, value))
-		return vso_run_slowly(step, value, run);
-	for (; entries < base; entries += sizeof(JEntry))
+	for (; cursor.entry < cursor.base; cursor.entry += sizeof(JEntry))
 	{
-		JEntry entry = vso_word(entries);
-		uint32 start = end;
+		JEntry entry = vso_word(cursor.entry);
+		uint32 start = cursor.offset;
 
-		end = vso_entry_end(entry, start);
-		if (!(step->items.unchecked & VSO_ENTRY_BIT(entry)) &&
-			!vso_plan_holds(step->items.plan, vso_entry_value(entry, base, start, end), run))
+		cursor.offset = vso_entry_end(entry, start);
+		if (!(unchecked & VSO_ENTRY_BIT(entry)) &&
+			!vso_plan_holds(plan, vso_entry_value(entry, cursor.base, start, cursor.offset), run))
 			return false;
 	}
 	return true;
+}
+
+static bool
+items_hold(const VsoStep *step, VsoValue value, VsoRun *run)
+{
+	if (cannot_pay(run, value))
+		return vso_run_slowly(step, value, run);
+	return each_holds(vso_elements(value), step->items.plan, step->items.unchecked, run);
 }
 
 static bool
@@ -286,6 +292,8 @@ members_hold(const VsoStep *step, VsoValue value, VsoRun *run)
 		return members_and_patterns_hold(step, value, run);
 	if (cannot_pay(run, value))
 		return vso_run_slowly(step, value, run);
+	if (value.len < missing)
+		return false;
 
 	for (size_t i = 0; i < value.len; i++)
 	{
@@ -314,6 +322,34 @@ members_hold(const VsoStep *step, VsoValue value, VsoRun *run)
 		start = key_start + starts[i];
 		if (!vso_plan_holds(plans[i],
 							vso_entry_value(entry, base, start, start + JBE_OFFLENFLD(entry)), run))
+			return false;
+	}
+	return true;
+}
+
+/* For an object that has no declared or required property. */
+static bool
+map_holds(const VsoStep *step, VsoValue value, VsoRun *run)
+{
+	if (cannot_pay(run, value))
+		return vso_run_slowly(step, value, run);
+	return each_holds(vso_members(value), step->members.other.target, step->members.other.unchecked,
+					  run);
+}
+
+/* For an object that may have anything else, as in most conditions. */
+static bool
+few_names_hold(const VsoStep *step, VsoValue value, VsoRun *run)
+{
+	const VsoNames *names = &step->members.names;
+
+	if (cannot_pay(run, value))
+		return vso_run_slowly(step, value, run);
+	for (const VsoName *name = names->entries; name < names->entries + names->count; name++)
+	{
+		VsoValue member = vso_member(value, vso_string(name->data, name->len));
+
+		if (vso_present(member) ? !vso_plan_holds(name->target, member, run) : name->required)
 			return false;
 	}
 	return true;
@@ -381,11 +417,12 @@ static bool
 tagged_union_holds(const VsoStep *step, VsoValue value, VsoRun *run)
 {
 	VsoValue tag = vso_member(value, step->list.tag);
-	const VsoName *known =
-		tag.kind == VSO_JSON_STRING ? vso_names_find(&step->list.by_tag, tag) : NULL;
+	const VsoName *known;
 
-	return known != NULL ? vso_step_holds(known->target, value, run)
-						 : union_holds(step, value, run);
+	if (!vso_present(tag))
+		return union_holds(step, value, run);
+	known = vso_names_find(&step->list.by_tag, vso_tag_key(tag));
+	return vso_step_holds(known != NULL ? known->target : step->list.other_tag, value, run);
 }
 
 static bool
@@ -427,6 +464,18 @@ unevaluated_hold(const VsoStep *step, VsoValue value, VsoRun *run)
 	return holds;
 }
 
+static VsoStepFunction
+members_function(const VsoStep *step)
+{
+	if (step->node->pattern_properties.count > 0)
+		return members_and_patterns_hold;
+	if (step->members.names.count == 0)
+		return map_holds;
+	if (step->members.names.count <= FEW_NAMES && step->members.other.unchecked == VSO_EVERY_ENTRY)
+		return few_names_hold;
+	return members_hold;
+}
+
 /* The function for a step whose other fields are filled in. */
 VsoStepFunction
 vso_step_function(const VsoStep *step, VsoKind kind)
@@ -461,15 +510,14 @@ vso_step_function(const VsoStep *step, VsoKind kind)
 		case VSO_OP_CONTAINS:
 			return contains_enough;
 		case VSO_OP_MEMBERS:
-			return step->node->pattern_properties.count > 0 ? members_and_patterns_hold
-															: members_hold;
+			return members_function(step);
 		case VSO_OP_NAMES:
 			return names_hold;
 		case VSO_OP_DEPENDENT:
 			return dependent_holds;
 		case VSO_OP_ANY_OF:
 		case VSO_OP_ONE_OF:
-			return vso_present(step->list.tag) ? tagged_union_holds : union_holds;
+			return step->list.by_tag.count > 0 ? tagged_union_holds : union_holds;
 		case VSO_OP_NOT:
 			return not_holds;
 		case VSO_OP_IF:

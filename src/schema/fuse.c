@@ -19,8 +19,6 @@
 /* Each name is looked up in each part. */
 #define MAX_PARTS 32
 
-#define EVERY_ENTRY (2 * VSO_ENTRY_BIT(JENTRY_ISCONTAINER) - 1)
-
 static bool
 is_fusible(const VsoStep *step)
 {
@@ -54,6 +52,7 @@ finish_members(VsoStep *step)
 			name->target = other->target;
 		name->unchecked = unchecked_entries(name->target);
 	}
+	step->function = vso_step_function(step, VSO_JSON_OBJECT);
 }
 
 /* What the steps together ask of the property with this name, or if it is absent of any other. */
@@ -72,7 +71,7 @@ joint_plan(List *parts, VsoValue name, List **made)
 
 		if (known == NULL)
 			known = &part->members.other;
-		if (known->unchecked != EVERY_ENTRY || (plans == NIL && lnext(parts, cell) == NULL))
+		if (known->unchecked != VSO_EVERY_ENTRY || (plans == NIL && lnext(parts, cell) == NULL))
 			plans = lappend(plans, (VsoPlan *) known->target);
 	}
 

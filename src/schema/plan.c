@@ -261,43 +261,50 @@ steps_for(const Planner *planner, List *nodes)
 	return steps;
 }
 
-/* Maps each string that a branch allows as its tag to the step for the branches left open. */
-static VsoNames
-plan_tags(const Planner *planner, VsoOp op, List *branches, VsoValue tag)
+/* A union of these branches, which tries them in turn. */
+static const VsoStep *
+plain_union(const Planner *planner, VsoOp op, List *branches)
+{
+	if (branches == NIL)
+		return rejection(planner, op);
+	if (list_length(branches) == 1)
+		return step_for(planner, linitial(branches));
+	return make_step(planner, (VsoStep){.op = op, .list = {steps_for(planner, branches)}});
+}
+
+/* Maps each value that a branch allows as its tag to the step for the branches left open. */
+static void
+plan_tags(const Planner *planner, VsoStep *step, List *branches)
 {
 	List **allowed = palloc0(sizeof(List *) * list_length(branches));
+	VsoNames *by_tag = &step->list.by_tag;
 	List *untagged = NIL;
-	VsoNames by_tag;
 	int count = 0;
 	ListCell *cell;
 
 	for (int i = 0; i < list_length(branches); i++)
 	{
-		if (!vso_tag_values(planner->schema, list_nth(branches, i), tag, &allowed[i]))
+		if (!vso_tag_values(planner->schema, list_nth(branches, i), step->list.tag, &allowed[i]))
 			untagged = lappend(untagged, list_nth(branches, i));
 		count += list_length(allowed[i]);
 	}
 	if (list_length(untagged) > MAX_UNTAGGED)
-		return vso_names_create(0);
+		return;
 
 	/* Each target is at first a List of branch numbers. */
-	by_tag = vso_names_create(count);
+	*by_tag = vso_names_create(count);
 	for (int i = 0; i < list_length(branches); i++)
 	{
 		foreach (cell, allowed[i])
 		{
-			VsoValue value = *(VsoValue *) lfirst(cell);
-			VsoName *name;
+			VsoName *name = vso_names_add(by_tag, vso_tag_key(*(VsoValue *) lfirst(cell)));
 
-			if (value.kind != VSO_JSON_STRING)
-				continue;
-			name = vso_names_add(&by_tag, value);
 			if (name->target == NULL || llast_int((List *) name->target) != i)
 				name->target = lappend_int((List *) name->target, i);
 		}
 	}
 
-	for (VsoName *name = by_tag.entries; name < by_tag.entries + by_tag.count; name++)
+	for (VsoName *name = by_tag->entries; name < by_tag->entries + by_tag->count; name++)
 	{
 		List *open = NIL;
 
@@ -305,13 +312,10 @@ plan_tags(const Planner *planner, VsoOp op, List *branches, VsoValue tag)
 			open = lappend(open, list_nth(branches, lfirst_int(cell)));
 		open = list_concat(open, untagged);
 		list_free((List *) name->target);
-		name->target =
-			list_length(open) == 1
-				? step_for(planner, linitial(open))
-				: make_step(planner, (VsoStep){.op = op, .list = {steps_for(planner, open)}});
+		name->target = plain_union(planner, step->op, open);
 		list_free(open);
 	}
-	return by_tag;
+	step->list.other_tag = plain_union(planner, step->op, untagged);
 }
 
 static const VsoStep *
@@ -320,10 +324,8 @@ union_step(const Planner *planner, VsoOp op, List *viable)
 	VsoStep step = {.op = op};
 	ListCell *cell;
 
-	if (viable == NIL)
-		return rejection(planner, op);
-	if (list_length(viable) == 1)
-		return step_for(planner, linitial(viable));
+	if (list_length(viable) < 2)
+		return plain_union(planner, op, viable);
 	foreach (cell, viable)
 	{
 		if (op == VSO_OP_ANY_OF && step_for(planner, lfirst(cell)) == NULL)
@@ -334,7 +336,7 @@ union_step(const Planner *planner, VsoOp op, List *viable)
 	if (planner->kind == VSO_JSON_OBJECT)
 		step.list.tag = vso_union_tag(planner->schema, viable);
 	if (vso_present(step.list.tag))
-		step.list.by_tag = plan_tags(planner, op, viable, step.list.tag);
+		plan_tags(planner, &step, viable);
 	return make_step(planner, step);
 }
 

@@ -103,8 +103,9 @@ struct VsoStep
 		{
 			VsoSteps steps;
 			VsoValue tag;	 /* the property that tells a union's objects apart, or absent */
-			VsoNames by_tag; /* each target is the step for the branches that allow that tag */
-		} list;				 /* ALL, ANY_OF and ONE_OF */
+			VsoNames by_tag; /* from vso_tag_key() to the step for the branches left open */
+			const VsoStep *other_tag;
+		} list; /* ALL, ANY_OF and ONE_OF */
 		struct
 		{
 			const VsoStep *test; /* IF and NOT */
@@ -117,6 +118,8 @@ struct VsoStep
 
 /* A JEntry's type as a bit of "unchecked", the set of types that need no closer look. */
 #define VSO_ENTRY_BIT(entry) (1 << (((entry) &JENTRY_TYPEMASK) >> 28))
+
+#define VSO_EVERY_ENTRY (2 * VSO_ENTRY_BIT(JENTRY_ISCONTAINER) - 1)
 
 /* The state of one evaluation. */
 struct VsoRun
@@ -209,6 +212,19 @@ static inline bool
 vso_node_holds(const VsoNode *node, VsoValue value, VsoRun *run)
 {
 	return vso_plan_holds(vso_plan_of(run->schema, node), value, run);
+}
+
+/* Equal values have equal keys, and most others do not.  The key can be sought in a VsoNames. */
+static inline VsoValue
+vso_tag_key(VsoValue value)
+{
+	static const char kinds[] = "........01234567";
+
+	if (value.kind == VSO_JSON_STRING)
+		return value;
+	if (value.kind == VSO_JSON_NUMBER)
+		return vso_string(vso_number(value).digits, sizeof(int16) * vso_number(value).ndigits);
+	return vso_string(kinds + 8 + value.kind, 1);
 }
 
 /* Walks an array's items, with no names, or an object's properties. */

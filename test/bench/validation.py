@@ -1,6 +1,6 @@
 """Times vso.matches and vso.parse against a plain scan, and against the peers that are installed.
 
-scripts/cluster python3 test/bench/validation.py [corpus] [tools] [parse] [compile] [sources] [sizes]
+Arguments choose among the parts: corpus, tools, parse, compile, sources and sizes.
 """
 
 import json
@@ -50,8 +50,8 @@ def load(db, docs, column_type="jsonb"):
     copies = max(1, TABLE_BYTES // size)
     db.execute(f"DROP TABLE IF EXISTS docs; CREATE UNLOGGED TABLE docs (doc {column_type})")
     db.execute(
-        f"INSERT INTO docs SELECT doc FROM generate_series(1, %s) n, unnest(%s::{column_type}[]) doc"
-        " ORDER BY n",
+        "INSERT INTO docs SELECT doc"
+        f" FROM generate_series(1, %s) n, unnest(%s::{column_type}[]) doc ORDER BY n",
         [copies, docs],
     )
     db.execute("VACUUM (FREEZE) docs")
@@ -243,14 +243,15 @@ def bench_sizes(db):
             "required properties",
             10_000,
             series(
-                """jsonb_build_object('required', jsonb_agg('p' || i), 'properties', jsonb_object_agg('p' || i, '{{"type": "integer"}}'::jsonb))"""
+                """jsonb_build_object('required', jsonb_agg('p' || i),
+                   'properties', jsonb_object_agg('p' || i, '{{"type": "integer"}}'::jsonb))"""
             ),
             series("jsonb_object_agg('p' || i, i)"),
         ),
         (
             "objects of 100 bytes",
             160_000,
-            """'{{"items": {{"properties": {{"text": {{"maxLength": 99, "pattern": "^x+$"}}}}}}}}'""",
+            """'{{"items": {{"properties": {{"text": {{"pattern": "^x+$"}}}}}}}}'""",
             series("jsonb_agg(jsonb_build_object('text', repeat('x', 87)))"),
         ),
     ]
