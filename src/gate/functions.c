@@ -2,8 +2,7 @@
  * functions.c
  *	  The pipeline as SQL functions: validate, admit, enforce and resume.
  *
- * They are declared SETOF only so that (f()).* runs them once.  Each returns its one row as a
- * plain function would, which the executor takes as a set of one.
+ * Those that give a verdict are declared SETOF only so that (f()).* runs them once.
  */
 #include "postgres.h"
 
@@ -110,13 +109,14 @@ read_request(FunctionCallInfo fcinfo, VsoRequest *request)
 	read_output(fcinfo, request);
 }
 
-static Datum
-judge_as_row(FunctionCallInfo fcinfo, VsoRequest *request)
+static void
+return_verdict(FunctionCallInfo fcinfo, VsoRequest *request)
 {
 	VsoVerdict verdict;
 
 	vso_judge(request, &verdict);
-	return vso_verdict_row(request, &verdict, call_site(fcinfo)->verdict_desc);
+	vso_verdict_return(request, &verdict, call_site(fcinfo)->verdict_desc,
+					   (ReturnSetInfo *) fcinfo->resultinfo);
 }
 
 Datum
@@ -124,13 +124,12 @@ vso_sql_validate(PG_FUNCTION_ARGS)
 {
 	VsoRequest request = {.purpose = VSO_VALIDATE};
 	ErrorContextCallback quiet;
-	Datum row;
 
 	vso_quiet_begin(&quiet);
 	read_request(fcinfo, &request);
-	row = judge_as_row(fcinfo, &request);
+	return_verdict(fcinfo, &request);
 	vso_quiet_end(&quiet);
-	return row;
+	return (Datum) 0;
 }
 
 Datum
@@ -138,14 +137,13 @@ vso_sql_admit(PG_FUNCTION_ARGS)
 {
 	VsoRequest request = {.purpose = VSO_ADMIT, .audited = true, .may_request = true};
 	ErrorContextCallback quiet;
-	Datum row;
 
 	vso_quiet_begin(&quiet);
 	PreventCommandIfReadOnly("vso.admit()");
 	read_request(fcinfo, &request);
-	row = judge_as_row(fcinfo, &request);
+	return_verdict(fcinfo, &request);
 	vso_quiet_end(&quiet);
-	return row;
+	return (Datum) 0;
 }
 
 Datum
@@ -171,7 +169,6 @@ vso_sql_resume(PG_FUNCTION_ARGS)
 	VsoRequest request = {
 		.purpose = VSO_ADMIT, .attempt = 1, .audited = true, .may_request = true, .restored = true};
 	ErrorContextCallback quiet;
-	Datum row;
 
 	vso_quiet_begin(&quiet);
 	PreventCommandIfReadOnly("vso.resume()");
@@ -180,7 +177,7 @@ vso_sql_resume(PG_FUNCTION_ARGS)
 			ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("id must not be null"),
 			errhint("Give the \"confirmation\" of a verdict, or an id from vso.confirmations."));
 	vso_confirmation_recall(PG_GETARG_UUID_P(0), &request.action);
-	row = judge_as_row(fcinfo, &request);
+	return_verdict(fcinfo, &request);
 	vso_quiet_end(&quiet);
-	return row;
+	return (Datum) 0;
 }

@@ -6,9 +6,11 @@
 
 #include "access/htup_details.h"
 #include "funcapi.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/json.h"
 #include "utils/memutils.h"
+#include "utils/tuplestore.h"
 
 #include "gate/verdict.h"
 
@@ -105,8 +107,9 @@ gates_jsonb(const VsoGateState *gates)
 	return combinations[index];
 }
 
-Datum
-vso_verdict_row(const VsoRequest *request, const VsoVerdict *verdict, TupleDesc desc)
+static void
+fill_row(const VsoRequest *request, const VsoVerdict *verdict, TupleDesc desc, Datum *values,
+		 bool *nulls)
 {
 	const VsoContract *contract = request->action.contract;
 	bool ok = verdict->failure == VSO_OK;
@@ -126,8 +129,6 @@ vso_verdict_row(const VsoRequest *request, const VsoVerdict *verdict, TupleDesc 
 		[COLUMN_RESULT] = verdict->result,
 		[COLUMN_CONFIRMATION] = verdict->confirmation.exists ? &verdict->confirmation.id : NULL,
 	};
-	Datum values[NUM_COLUMNS];
-	bool nulls[NUM_COLUMNS];
 
 	if (desc->natts != NUM_COLUMNS)
 		elog(ERROR, "type vso.verdict does not match the library");
@@ -140,8 +141,39 @@ vso_verdict_row(const VsoRequest *request, const VsoVerdict *verdict, TupleDesc 
 	values[COLUMN_OK] = BoolGetDatum(ok);
 	values[COLUMN_VERSION] = Int32GetDatum(contract->version);
 	nulls[COLUMN_OK] = nulls[COLUMN_VERSION] = false;
+}
 
+Datum
+vso_verdict_row(const VsoRequest *request, const VsoVerdict *verdict, TupleDesc desc)
+{
+	Datum values[NUM_COLUMNS];
+	bool nulls[NUM_COLUMNS];
+
+	fill_row(request, verdict, desc, values, nulls);
 	return HeapTupleGetDatum(heap_form_tuple(desc, values, nulls));
+}
+
+/* For a row returned alone, or with its descriptor, the executor would copy and check that again.
+ */
+void
+vso_verdict_return(const VsoRequest *request, const VsoVerdict *verdict, TupleDesc desc,
+				   ReturnSetInfo *set)
+{
+	Datum values[NUM_COLUMNS];
+	bool nulls[NUM_COLUMNS];
+	MemoryContext previous;
+
+	if (set == NULL || !IsA(set, ReturnSetInfo) || !(set->allowedModes & SFRM_Materialize))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("set-valued function called in context that cannot accept a set"));
+
+	fill_row(request, verdict, desc, values, nulls);
+	previous = MemoryContextSwitchTo(set->econtext->ecxt_per_query_memory);
+	set->returnMode = SFRM_Materialize;
+	set->setResult =
+		tuplestore_begin_heap(set->allowedModes & SFRM_Materialize_Random, false, work_mem);
+	MemoryContextSwitchTo(previous);
+	tuplestore_putvalues(set->setResult, desc, values, nulls);
 }
 
 /* {failure, next, id, errors}, with declared paths and no messages. */

@@ -6,12 +6,17 @@
 #define VSO_VERDICT_H
 
 #include "access/tupdesc.h"
+#include "nodes/execnodes.h"
 #include "utils/relcache.h"
 
 #include "gate/pipeline.h"
 
 /* A vso.verdict; "desc" is that type's descriptor. */
 extern Datum vso_verdict_row(const VsoRequest *request, const VsoVerdict *verdict, TupleDesc desc);
+
+/* The same, as the whole result of a set-returning function. */
+extern void vso_verdict_return(const VsoRequest *request, const VsoVerdict *verdict, TupleDesc desc,
+							   ReturnSetInfo *set);
 
 /* Findings as an array of {path, keyword or rule, message}. */
 extern Jsonb *vso_findings_jsonb(List *findings);
