@@ -4,10 +4,11 @@ CREATE ROLE regress_rows_owner;
 CREATE ROLE regress_rows_agent;
 GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA vso TO regress_rows_owner;
 
--- The lock that this transaction holds on each row of a table.
-CREATE EXTENSION pgrowlocks;
-CREATE FUNCTION pg_temp.locks(relation text) RETURNS text LANGUAGE sql SECURITY DEFINER
-    RETURN (SELECT string_agg(locked_row || ' ' || modes[1], ', ') FROM pgrowlocks(relation));
+-- The rows of a table that this transaction has locked.
+CREATE FUNCTION pg_temp.locks(relation text, OUT rows text) LANGUAGE plpgsql SECURITY DEFINER AS $$
+BEGIN
+    EXECUTE format('SELECT array_agg(t) FROM %I t WHERE xmax = pg_current_xact_id()::xid', relation) INTO rows;
+END $$;
 
 CREATE TABLE rows_order (id bigint PRIMARY KEY, tenant text, total numeric, secret text);
 CREATE TABLE rows_line (order_id bigint, line smallint, sku text, UNIQUE (line, order_id));
@@ -116,9 +117,24 @@ EXECUTE probe;
 ALTER TABLE rows_eu DETACH PARTITION rows_eu_high;
 EXECUTE probe;
 
+-- Keys of other types are compared as their columns compare them.
 SELECT vso.drop_contract('rows');
+CREATE TYPE rows_mood AS ENUM ('sad', 'glad');
+CREATE DOMAIN rows_code AS varchar(5);
+CREATE TABLE rows_typed (a rows_mood, b rows_code, c char(4), d uuid, e date, f numeric, PRIMARY KEY (a, b, c, d, e, f));
+INSERT INTO rows_typed VALUES ('glad', 'abcde', 'x', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '2030-01-02', 1.50);
+SELECT vso.register('rows', '{"properties": {"a": {"type": "string"}, "b": {"type": "string"}, "c": {"type": "string"},
+    "d": {"type": "string", "format": "uuid"}, "e": {"type": "string", "format": "date"}, "f": {"type": "number"}}}');
+SELECT vso.add_resource('rows', 'r', 'rows_typed',
+    key => '{"a": "doc.a::rows_mood", "b": "doc.b", "c": "doc.c", "d": "doc.d", "e": "doc.e", "f": "doc.f"}');
+SELECT change, failure
+FROM unnest(ARRAY['{}', '{"a": "sad"}', '{"b": "abcdef"}', '{"c": "x  "}', '{"f": 1.51}']::jsonb[]) change,
+     vso.admit('rows', '{"a": "glad", "b": "abcde", "c": "x", "d": "A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11",
+                         "e": "2030-01-02", "f": 1.5}' || change);
+
+SELECT vso.drop_contract('rows');
+DROP TABLE rows_typed;
+DROP TYPE rows_mood, rows_code;
 DROP TABLE rows_order, rows_line, rows_parent, rows_child, rows_stock, rows_eu_high CASCADE;
-DROP FUNCTION pg_temp.locks;
-DROP EXTENSION pgrowlocks;
 DROP OWNED BY regress_rows_owner;
 DROP ROLE regress_rows_owner, regress_rows_agent;

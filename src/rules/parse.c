@@ -19,6 +19,7 @@
 
 #include "json/pointer.h"
 #include "rules/parse.h"
+#include "rules/row.h"
 
 /* Field names in one hint. */
 #define MAX_LISTED_NAMES 20
@@ -92,6 +93,7 @@ vso_parse_column(Node *row, const char *name)
 			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 			errmsg("column \"%s\" of relation \"%s\" does not exist", name, get_rel_name(relid)),
 			column.varattno < 0 ? errhint("A resource has no system columns.") : 0);
+	vso_row_require_stored(relid, column.varattno);
 	get_atttypetypmodcoll(relid, column.varattno, &column.vartype, &column.vartypmod,
 						  &column.varcollid);
 	return vso_make_column(row, &column);

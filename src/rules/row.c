@@ -239,6 +239,18 @@ describe_version(VsoRowSource *source, Relation rel)
 		spec->lock = VSO_LOCK_UPDATE;
 }
 
+void
+vso_row_require_stored(Oid relid, AttrNumber column)
+{
+	char generated = get_attgenerated(relid, column);
+
+	if (generated && generated != ATTRIBUTE_GENERATED_STORED)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("column \"%s\" of relation \"%s\" is virtual, and a resource cannot read it",
+					   get_attname(relid, column, false), get_rel_name(relid)),
+				errhint("Write out its expression, or make it a stored column."));
+}
+
 VsoRowSource *
 vso_row_source_create(const VsoRowSpec *spec)
 {
@@ -260,6 +272,8 @@ vso_row_source_create(const VsoRowSpec *spec)
 		describe_version(source, rel);
 	else
 		source->spec.advance = false;
+	for (int column = -1; (column = bms_next_member(source->selected, column)) >= 0;)
+		vso_row_require_stored(spec->relid, column);
 	check_privileges(source, rel, true);
 
 	key = choose_key(spec, rel);

@@ -63,6 +63,9 @@ typedef struct VsoRow
  */
 extern VsoRowSource *vso_row_source_create(const VsoRowSpec *spec);
 
+/* Raises for a virtual generated column, in whose place a row has only a NULL. */
+extern void vso_row_require_stored(Oid relid, AttrNumber column);
+
 /* The order in which rows are locked.  Keys have their columns' base types; none is NULL. */
 extern int vso_row_compare(const VsoRowSource *a, const Datum *a_key, const VsoRowSource *b,
 						   const Datum *b_key);

@@ -1,0 +1,24 @@
+"""A virtual generated column is refused, and never read as NULL."""
+
+import psycopg
+import pytest
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "add_rule('c', 'unset', 'r.doubled IS NULL')",
+        """add_resource('c', 'r', 't', key => '{"id": "1", "doubled": "2"}')""",
+        """add_resource('c', 'r', 't', key => '{"id": "1"}', version_column => 'doubled',
+                        expected => '2', advance => false)""",
+    ],
+)
+def test_it_is_refused(db, call):
+    if db.info.server_version < 180000:
+        pytest.skip("virtual columns came with PostgreSQL 18")
+    db.execute("""
+        CREATE TABLE t (id integer PRIMARY KEY, doubled integer GENERATED ALWAYS AS (id * 2));
+        SELECT vso.register('c', '{}');
+        SELECT vso.add_resource('c', 'r', 't', key => '{"id": "1"}')""")
+    with pytest.raises(psycopg.Error, match='"doubled" of relation "t" is virtual'):
+        db.execute(f"SELECT vso.{call}")
