@@ -200,6 +200,7 @@ resolve_resource(ParseState *pstate, const ColumnRef *ref, VsoParameter paramete
 {
 	Parse *parse = pstate->p_ref_hook_state;
 	Node *row;
+	Oid relid;
 
 	if (parse->definition->is_resource)
 		ereport(
@@ -214,8 +215,13 @@ resolve_resource(ParseState *pstate, const ColumnRef *ref, VsoParameter paramete
 	parameter.type = vso_resource_type(
 		list_nth(parse->scope->resources, vso_scope_resource(parse->scope, parameter.name)));
 	row = vso_parse_parameter(parse->definition, parameter);
-	return list_length(ref->fields) == 1 ? row
-										 : vso_parse_column(row, strVal(lsecond(ref->fields)));
+	if (list_length(ref->fields) > 1)
+		return vso_parse_column(row, strVal(lsecond(ref->fields)));
+
+	relid = get_typ_typrelid(parameter.type);
+	for (AttrNumber column = 1; get_attname(relid, column, true) != NULL; column++)
+		vso_row_require_stored(relid, column);
+	return row;
 }
 
 static Node *
