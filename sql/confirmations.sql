@@ -175,6 +175,11 @@ SELECT vso.confirm(:'id', 'bob');
 UPDATE conf_account SET version = 2;
 SELECT failure, confirmation = :'id' AS same FROM vso.resume(:'id');
 
+-- A binding is stored, so its form must never change.
+SELECT resources, binding = decode(vso.fingerprint(jsonb_build_array(
+           contract || '@1', 'v', session_user, NULL, doc, context, resources)), 'hex') AS same_form
+FROM vso_store.confirmation WHERE id = :'id';
+
 -- A guard's request is resumed by writing its row.
 CREATE TABLE conf_inbox (k text, payload jsonb);
 SELECT vso.attach('conf_inbox', 'payload', 'conf', mode => 'quarantine', key_column => 'k') AS attached \gset

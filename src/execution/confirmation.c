@@ -18,7 +18,7 @@
 #include "base/table.h"
 #include "execution/confirmation.h"
 #include "execution/key.h"
-#include "execution/version.h"
+#include "execution/version_id.h"
 
 enum
 {
@@ -99,6 +99,30 @@ push_jsonb(JsonbParseState **state, Jsonb *jsonb)
 
 	JsonbToJsonbValue(jsonb, &value);
 	(void) pushJsonbValue(state, WJB_ELEM, &value);
+}
+
+/* {"<resource>": {"row": "<key>", "version": "<version>"}}, the same in any session or restore. */
+static Jsonb *
+describe_resources(const VsoAction *action)
+{
+	JsonbParseState *state = NULL;
+	ListCell *cell;
+
+	(void) pushJsonbValue(&state, WJB_BEGIN_OBJECT, NULL);
+	foreach (cell, action->rows)
+	{
+		const VsoRow *row = lfirst(cell);
+		VsoVersionId id;
+
+		vso_version_id(row, &id);
+		push_string(&state, WJB_KEY, vso_row_spec(row->source)->name);
+		(void) pushJsonbValue(&state, WJB_BEGIN_OBJECT, NULL);
+		push_member(&state, "row", vso_version_row_text(&id));
+		if (id.column != InvalidAttrNumber)
+			push_member(&state, "version", vso_version_text(&id));
+		(void) pushJsonbValue(&state, WJB_END_OBJECT, NULL);
+	}
+	return JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_OBJECT, NULL));
 }
 
 /*
@@ -212,7 +236,7 @@ VsoFailure
 vso_confirmation_check(const VsoAction *action, List *fired, bool may_request,
 					   VsoConfirmation *confirmation)
 {
-	Jsonb *resources = vso_versions_describe(action);
+	Jsonb *resources = describe_resources(action);
 	Datum binding = binding_of(action, resources);
 
 	/* Each turn but the last follows a change to the request, by this transaction or another. */

@@ -212,39 +212,3 @@ vso_versions_spend(const VsoAction *action)
 	}
 	return NULL;
 }
-
-static void
-push_string(JsonbParseState **state, JsonbIteratorToken token, const char *string)
-{
-	JsonbValue value = {.type = jbvString, .val.string = {strlen(string), (char *) string}};
-
-	(void) pushJsonbValue(state, token, &value);
-}
-
-/* {"<resource>": {"row": "<key>", "version": "<version>"}, ...} */
-Jsonb *
-vso_versions_describe(const VsoAction *action)
-{
-	JsonbParseState *state = NULL;
-	ListCell *cell;
-
-	(void) pushJsonbValue(&state, WJB_BEGIN_OBJECT, NULL);
-	foreach (cell, action->rows)
-	{
-		const VsoRow *row = lfirst(cell);
-		VsoVersionId id;
-
-		vso_version_id(row, &id);
-		push_string(&state, WJB_KEY, vso_row_spec(row->source)->name);
-		(void) pushJsonbValue(&state, WJB_BEGIN_OBJECT, NULL);
-		push_string(&state, WJB_KEY, "row");
-		push_string(&state, WJB_VALUE, vso_version_row_text(&id));
-		if (has_version(row))
-		{
-			push_string(&state, WJB_KEY, "version");
-			push_string(&state, WJB_VALUE, vso_version_text(&id));
-		}
-		(void) pushJsonbValue(&state, WJB_END_OBJECT, NULL);
-	}
-	return JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_OBJECT, NULL));
-}

@@ -16,7 +16,4 @@ extern const char *vso_versions_check(const VsoAction *action);
 /* Spends them all; or spends none, and names one that another transaction has spent meanwhile. */
 extern const char *vso_versions_spend(const VsoAction *action);
 
-/* The rows' identities and versions, in a form that is the same in every session and restore. */
-extern Jsonb *vso_versions_describe(const VsoAction *action);
-
 #endif
