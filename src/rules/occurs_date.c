@@ -52,7 +52,7 @@ static const struct
 	int offset;
 } eras[] = {{"令和", 2018}, {"平成", 1988}, {"昭和", 1925}};
 
-static const char *
+static inline const char *
 read_text(const char *p, const char *expected)
 {
 	return p != NULL && strncmp(p, expected, strlen(expected)) == 0 ? p + strlen(expected) : NULL;
@@ -107,6 +107,12 @@ read_year(const char *p, bool may_be_short, int *year)
 	return after;
 }
 
+static inline const char *
+skip_accent(const char *p)
+{
+	return (uint8) *p == 0xCC ? p + 2 : p;
+}
+
 /* A month's name, or a beginning that no other month's has. */
 static const char *
 read_month(const char *p, int *month)
@@ -118,9 +124,8 @@ read_month(const char *p, int *month)
 		return NULL;
 	while (vso_is_alpha(*p) && len < MAX_MONTH_NAME)
 	{
-		word[++len] = *p++;
-		if ((uint8) *p == 0xCC) /* an accent */
-			p += 2;
+		word[++len] = *p;
+		p = skip_accent(p + 1);
 	}
 	if (len < MIN_ABBREVIATION || vso_is_alpha(*p))
 		return NULL;
@@ -291,6 +296,17 @@ read_date(const char *p, Date *date)
 	return NULL;
 }
 
+/* Spares looking up most words, since a month's name that starts a date has a day after it. */
+static bool
+is_before_day(const char *p)
+{
+	for (int i = 0; i < MAX_MONTH_NAME && vso_is_alpha(*p); i++)
+		p = skip_accent(p + 1);
+	for (int i = 0; i < 2 && (*p == ' ' || *p == '\n' || (*p >= '-' && *p <= '/')); i++)
+		p++;
+	return vso_is_digit(*read_optional(p, "the "));
+}
+
 /* Is this the first character of a word or number?  The 31 in 14:31 or 2.31 is not. */
 static inline bool
 may_start_date(const char *p)
@@ -298,8 +314,11 @@ may_start_date(const char *p)
 	if (vso_is_digit(*p))
 		return !vso_is_digit(p[-1]) && !((p[-1] == ':' || p[-1] == '.') && vso_is_digit(p[-2]));
 	if (vso_is_alpha(*p))
-		return !vso_is_alpha(p[-1]);
-	return (uint8) *p >= 0xE4; /* an ideograph */
+		return !vso_is_alpha(p[-1]) && is_before_day(p);
+	for (int i = 0; i < lengthof(eras); i++)
+		if (*p == *eras[i].name && read_text(p, eras[i].name) != NULL)
+			return true;
+	return false;
 }
 
 bool

@@ -55,6 +55,9 @@ static const Mapping mappings[] = {
 static pg_wchar
 map_character(pg_wchar c)
 {
+	/* Spare Chinese, Japanese and Korean the search. */
+	if (c > 0x3000 && c < 0xFE00)
+		return c;
 	for (const Mapping *m = mappings; m < mappings + lengthof(mappings) && c >= m->first; m++)
 		if (c <= m->last)
 			return m->to + (m->counting ? c - m->first : 0);
