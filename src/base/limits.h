@@ -17,6 +17,9 @@
 /* Subschemas that apply to one value, each within the last. */
 #define VSO_MAX_REF_DEPTH 1000
 
+/* The memory for one schema's patterns, each of which takes far more than its text. */
+#define VSO_MAX_PATTERN_MEMORY (256 * 1024 * 1024)
+
 /* Violations in one report; nobody acts on more. */
 #define VSO_MAX_VIOLATIONS 100
 

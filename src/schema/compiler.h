@@ -58,6 +58,7 @@ typedef struct VsoCompiler
 	List *nodes;		  /* all that have been reached, by id */
 	int made;			  /* subschemas and copies */
 	int indexed;		  /* how many subschemas can be found by their source */
+	Size pattern_memory;
 	struct registry_hash *registry;
 } VsoCompiler;
 

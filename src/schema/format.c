@@ -11,17 +11,22 @@
 /* No slip is looked for in a longer value. */
 #define MAX_HINTED_BYTES 200
 
+/* With a fixed count and no branch, the compiler checks these bytes together. */
+static inline int
+count_hex(const char *p, int count)
+{
+	uint8 found = 0;
+
+	for (int i = 0; i < count; i++)
+		found += vso_is_hex(p[i]);
+	return found;
+}
+
 static bool
 is_uuid(const char *value, int len)
 {
-	static const char shape[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
-	bool valid = true;
-
-	if (len != sizeof(shape) - 1)
-		return false;
-	for (int i = 0; i < sizeof(shape) - 1; i++)
-		valid &= shape[i] == '-' ? value[i] == '-' : vso_is_hex(value[i]);
-	return valid;
+	return len == 36 && value[8] == '-' && value[13] == '-' && value[18] == '-' &&
+		   value[23] == '-' && count_hex(value, 32) + count_hex(value + 32, 4) == 32;
 }
 
 /* RFC 6901. */

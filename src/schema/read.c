@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "base/limits.h"
 #include "json/number.h"
 #include "json/parse.h"
 #include "json/pointer.h"
@@ -128,6 +129,12 @@ read_regex(VsoCompiler *compiler, const VsoNode *node, const char *keyword, VsoV
 								  : vso_node_path(node),
 						  "Patterns are ECMA-262 (JavaScript) regular expressions.",
 						  "cannot use the regular expression %s: %s", vso_quote(pattern), error);
+	else if ((compiler->pattern_memory += vso_regex_size(regex)) > VSO_MAX_PATTERN_MEMORY)
+		vso_compiler_fail(
+			compiler, ERRCODE_PROGRAM_LIMIT_EXCEEDED, "",
+			"Bound lengths with maxLength, and write what repeats once, under \"$defs\".",
+			"its patterns would take more than %d MB of memory",
+			VSO_MAX_PATTERN_MEMORY / (1024 * 1024));
 	return regex;
 }
 

@@ -13,14 +13,18 @@
 
 #include "schema/regex_tree.h"
 
+/* A node, its set and its place in a list, for each byte of the pattern. */
+#define TREE_GROWTH 128
+
 struct VsoRegex
 {
 	VsoRuns *runs;
-	bool use_dfa;
+	Size dfa_size; /* 0 if the pattern is not for the DFA */
 	VsoDfa *dfa;
 	VsoPcre *pcre;
 	bool pcre_tried;
 	VsoRegexNode *tree;
+	int len;
 	MemoryContext context;
 };
 
@@ -35,16 +39,24 @@ vso_regex_compile(const char *pattern, int len, const char **error)
 		return NULL;
 	regex = palloc0(sizeof(VsoRegex));
 	regex->tree = tree;
+	regex->len = len;
 	regex->context = CurrentMemoryContext;
 
 	regex->runs = vso_runs_plan(tree);
 	if (regex->runs != NULL)
 		return regex;
-	regex->use_dfa = vso_dfa_can_run(tree);
-	if (regex->use_dfa)
+	regex->dfa_size = vso_dfa_size(tree);
+	if (regex->dfa_size > 0)
 		return regex;
 	regex->pcre = vso_pcre_compile(tree, features.backreference, error);
 	return regex->pcre != NULL ? regex : NULL;
+}
+
+Size
+vso_regex_size(const VsoRegex *regex)
+{
+	return (Size) regex->len * TREE_GROWTH + regex->dfa_size +
+		   (regex->pcre != NULL ? vso_pcre_size(regex->pcre) : 0);
 }
 
 /* Backtracking is often quick on the few patterns whose DFA has too many states. */
@@ -70,7 +82,7 @@ vso_regex_match(VsoRegex *regex, const char *subject, int len)
 
 	if (regex->runs != NULL)
 		return vso_runs_match(regex->runs, subject, len) ? VSO_MATCH_YES : VSO_MATCH_NO;
-	if (!regex->use_dfa)
+	if (regex->dfa_size == 0)
 		return vso_pcre_match(regex->pcre, subject, len);
 
 	if (unlikely(regex->dfa == NULL))

@@ -30,6 +30,9 @@ typedef struct VsoRegexFeatures
  */
 extern VsoRegex *vso_regex_compile(const char *pattern, int len, const char **error);
 
+/* Roughly the bytes that it takes once in use, which for (ab){9999} is far more than its text. */
+extern Size vso_regex_size(const VsoRegex *regex);
+
 /* Searches valid UTF-8, unanchored.  Allocates nothing in the current memory context. */
 extern VsoMatch vso_regex_match(VsoRegex *regex, const char *subject, int len);
 

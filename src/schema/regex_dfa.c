@@ -124,10 +124,13 @@ count_steps(const VsoRegexNode *node)
 	return Min(count, MAX_STEPS + 1);
 }
 
-bool
-vso_dfa_can_run(const VsoRegexNode *tree)
+/* The bytes that the automaton starts with, or 0 if the pattern cannot be run here. */
+Size
+vso_dfa_size(const VsoRegexNode *tree)
 {
-	return count_steps(tree) <= MAX_STEPS;
+	int64 steps = count_steps(tree);
+
+	return steps <= MAX_STEPS ? sizeof(VsoDfa) + steps * (sizeof(Step) + 2 * sizeof(int32)) : 0;
 }
 
 static int

@@ -25,6 +25,9 @@
 /* Each group may become two in translation, and PCRE2 takes 250. */
 #define MAX_GROUP_DEPTH 100
 
+/* Each is looked for among all the groups. */
+#define MAX_REFERENCES 1000
+
 /* What parse_set_item() returns for \d and the like, which cannot bound a range. */
 #define NOT_ONE_CHARACTER (-1)
 
@@ -343,6 +346,8 @@ make_reference(Parser *parser, const char *name, int number)
 	node->reference.caseless = parser->flags.caseless;
 	parser->references = lappend(parser->references, node);
 	parser->features->backreference = true;
+	if (list_length(parser->references) > MAX_REFERENCES)
+		fail(parser, "too many backreferences");
 	return node;
 }
 

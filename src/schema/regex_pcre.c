@@ -26,8 +26,14 @@
 /* Machine code costs about as much to make as this many matches do without it. */
 #define MATCHES_BEFORE_JIT 16
 
-#define SHORT_SUBJECT 256
+/* It is also about so many times larger than the compiled pattern. */
+#define JIT_GROWTH 16
+
+/* Each step that the limit counts may scan the subject, and each starting position has the limit.
+ */
 #define SHORT_MATCH_LIMIT 2000
+#define SHORT_SUBJECT 256
+#define SHORT_ANCHORED_SUBJECT (SHORT_SUBJECT * SHORT_SUBJECT)
 
 /* Items tried, and memory for backtracking.  An honest match needs a few of each per byte. */
 #define WORK_LIMIT(len) (5000000 + 16 * (int64) (len))
@@ -42,6 +48,7 @@ struct VsoPcre
 	pcre2_code *metered;
 	pcre2_code *quick; /* NULL until the pattern is in use */
 	int matches;
+	int short_subject; /* the longest for "quick" */
 	MemoryContextCallback cleanup;
 };
 
@@ -277,6 +284,7 @@ vso_pcre_compile(VsoRegexNode *tree, bool captures, const char **error)
 {
 	VsoPcre *pcre = palloc0(sizeof(VsoPcre));
 	Writer writer = {.out = &pcre->pattern, .captures = captures};
+	uint32 options;
 	int status;
 
 	initStringInfo(&pcre->pattern);
@@ -296,7 +304,18 @@ vso_pcre_compile(VsoRegexNode *tree, bool captures, const char **error)
 		*error = describe_status(status);
 		return NULL;
 	}
+	pcre2_pattern_info(pcre->metered, PCRE2_INFO_ALLOPTIONS, &options);
+	pcre->short_subject = options & PCRE2_ANCHORED ? SHORT_ANCHORED_SUBJECT : SHORT_SUBJECT;
 	return pcre;
+}
+
+Size
+vso_pcre_size(const VsoPcre *pcre)
+{
+	size_t size = 0;
+
+	pcre2_pattern_info(pcre->metered, PCRE2_INFO_SIZE, &size);
+	return size * JIT_GROWTH;
 }
 
 static void
@@ -387,11 +406,11 @@ match_quickly(VsoPcre *pcre, const char *subject, int len)
 VsoMatch
 vso_pcre_match(VsoPcre *pcre, const char *subject, int len)
 {
-	if (len <= SHORT_SUBJECT)
+	if (len <= pcre->short_subject)
 	{
 		VsoMatch match;
 
-		if (pcre->matches == MATCHES_BEFORE_JIT)
+		if (pcre->matches == MATCHES_BEFORE_JIT || len > SHORT_SUBJECT)
 			match = match_quickly(pcre, subject, len);
 		else
 		{

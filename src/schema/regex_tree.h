@@ -113,7 +113,7 @@ vso_charset_is_plain(const VsoCharSet *set)
 /* regex_dfa.c */
 typedef struct VsoDfa VsoDfa;
 
-extern bool vso_dfa_can_run(const VsoRegexNode *tree);
+extern Size vso_dfa_size(const VsoRegexNode *tree);
 extern VsoDfa *vso_dfa_create(const VsoRegexNode *tree, MemoryContext context);
 extern VsoMatch vso_dfa_match(VsoDfa *dfa, const char *subject, int len);
 
@@ -122,6 +122,7 @@ typedef struct VsoPcre VsoPcre;
 
 extern VsoPcre *vso_pcre_compile(VsoRegexNode *tree, bool captures, const char **error);
 extern VsoMatch vso_pcre_match(VsoPcre *pcre, const char *subject, int len);
+extern Size vso_pcre_size(const VsoPcre *pcre);
 extern bool vso_pcre_accepts(const char *pattern);
 
 /* regex_runs.c */
