@@ -73,6 +73,14 @@ CREATE OR REPLACE VIEW allowed AS SELECT 6 AS m;
 SELECT jsonb_path_query_array(errors, '$.rule') FROM vso.validate('queries', '{"m": 5}');
 SELECT vso.drop_rule('queries', 'view');
 
+-- So it does when they have been inlined into it.
+CREATE FUNCTION inner_test(m numeric) RETURNS boolean LANGUAGE sql RETURN m < 10;
+CREATE FUNCTION outer_test(m numeric) RETURNS boolean LANGUAGE sql RETURN inner_test(m);
+SELECT vso.add_rule('queries', 'r', 'outer_test(doc.m)');
+SELECT ok FROM vso.validate('queries', '{"m": 5}');
+CREATE OR REPLACE FUNCTION inner_test(m numeric) RETURNS boolean LANGUAGE sql RETURN m < 3;
+SELECT ok FROM vso.validate('queries', '{"m": 5}');
+
 -- A function may validate under the very rule that called it, and may raise.
 CREATE FUNCTION below(m numeric) RETURNS numeric LANGUAGE plpgsql STABLE AS $$
 BEGIN

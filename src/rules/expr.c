@@ -5,7 +5,7 @@
  * An expression is planned behind the shield when it is first evaluated, since planning runs
  * IMMUTABLE functions.  From then on it goes one of three ways:
  *
- * A plain one (see plain.c) keeps its ExprState for good, and needs no shield.
+ * A plain one (see plain.c) keeps its ExprState until the plan is invalidated, and needs no shield.
  *
  * Another without a subquery keeps its ExprState for one transaction, as PL/pgSQL's simple
  * expressions do, because privileges and domain constraints are looked up when that is built.
@@ -218,6 +218,7 @@ refresh_state(VsoExpr *expr)
 		return;
 
 	expr->state = NULL;
+	expr->is_plain = false;
 	if (expr->state_memory == NULL)
 		expr->state_memory = AllocSetContextCreate(expr->memory, "vso rule", ALLOCSET_SMALL_SIZES);
 	MemoryContextReset(expr->state_memory);
@@ -232,7 +233,7 @@ refresh_state(VsoExpr *expr)
 	MemoryContextSwitchTo(previous);
 	expr->state_transaction = VSO_LOCAL_TRANSACTION_ID;
 	expr->zone = session_timezone;
-	expr->is_plain = expr->planned->invalItems == NIL && vso_is_plain(expr->planned->expr);
+	expr->is_plain = vso_is_plain(expr->planned->expr);
 }
 
 static inline NullableDatum
@@ -272,7 +273,7 @@ vso_expr_evaluate(VsoExpr *expr, VsoFrame *frame, VsoShield *shield)
 		return (NullableDatum){value->value, value->isnull};
 	}
 
-	if (expr->is_plain)
+	if (expr->is_plain && expr->planned->is_valid)
 	{
 		pg_tz *zone = session_timezone;
 		NullableDatum result;
