@@ -18,7 +18,8 @@ static bool
 is_invisible(pg_wchar c)
 {
 	return c < 0x20 || (c >= 0x7F && c <= 0xA0) || c == 0xAD || (c >= 0x200B && c <= 0x200F) ||
-		   (c >= 0x2028 && c <= 0x202F) || (c >= 0x2060 && c <= 0x206F) || c == 0xFEFF;
+		   (c >= 0x2028 && c <= 0x202F) || (c >= 0x2060 && c <= 0x206F) || c == 0xFEFF ||
+		   (c >= 0x0300 && c <= 0x036F) || c == 0x3099 || c == 0x309A; /* accents written apart */
 }
 
 static void

@@ -72,6 +72,20 @@ def test_saving_again_makes_no_new_version_and_no_new_action(db):
     assert failures == [None] + ["duplicate"] * (len(SAVED) - 1)
 
 
+@pytest.mark.parametrize(
+    ("expected", "written", "shown"),
+    [
+        ("Köln", "Ko\u0308ln", r"Ko\u0308ln"),
+        ("ガ", "カ\u3099", r"カ\u3099"),
+        ("a b", "a\xa0b", r"a\u00a0b"),
+    ],
+)
+def test_a_difference_that_cannot_be_seen_is_shown(db, expected, written, shown):
+    arguments = [raw({"const": expected}), raw(written)]
+    [(message,)] = db.execute("SELECT message FROM vso.errors(%s, %s)", arguments)
+    assert expected in message and shown in message
+
+
 # In Shift JIS, the second byte of 表 and 能 is a backslash.
 @pytest.mark.parametrize(
     ("encoding", "name", "value"),
