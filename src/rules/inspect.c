@@ -10,11 +10,13 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "json/pointer.h"
+#include "json/value.h"
 #include "rules/inspect.h"
 #include "rules/parse.h"
 #include "rules/plain.h"
@@ -135,36 +137,103 @@ vso_inspect_refuse_traps(const VsoDefinition *definition)
 	(void) walk_tree((Node *) definition->body, &walk);
 }
 
-/* Is the node a field of the model's, by name or by -> or ->>?  If so, says which. */
+static bool
+descend(VsoParameter *field, Node *step)
+{
+	const Const *name = (Const *) step;
+
+	if (!IsA(name, Const) || name->constisnull || name->consttype != TEXTOID)
+		return false;
+	field->pointer = vso_pointer_child(field->pointer, TextDatumGetCString(name->constvalue));
+	return true;
+}
+
+/* Is the node a field of the model's, by name, subscript or path operator?  If so, says which. */
 static bool
 is_field(const VsoDefinition *rule, Node *node, VsoParameter *field)
 {
 	const VsoParameter *parameter = parameter_of(rule, node);
-	OpExpr *step = (OpExpr *) node;
-	Const *name;
+	const OpExpr *step = (OpExpr *) node;
+	const Const *path;
+	ListCell *cell;
+	Datum *names;
+	bool *nulls;
+	int count;
 
 	if (parameter != NULL)
 	{
 		*field = *parameter;
 		return vso_variable_is_models(parameter->variable);
 	}
-	if (!IsA(node, OpExpr) || (get_opcode(step->opno) != F_JSONB_OBJECT_FIELD &&
-							   get_opcode(step->opno) != F_JSONB_OBJECT_FIELD_TEXT))
+	if (IsA(node, SubscriptingRef))
+	{
+		bool found = is_field(rule, (Node *) ((SubscriptingRef *) node)->refexpr, field);
+
+		foreach (cell, ((SubscriptingRef *) node)->refupperindexpr)
+			found = found && lfirst(cell) != NULL && descend(field, lfirst(cell));
+		return found;
+	}
+
+	switch (IsA(node, OpExpr) ? get_opcode(step->opno) : InvalidOid)
+	{
+		case F_JSONB_OBJECT_FIELD:
+		case F_JSONB_OBJECT_FIELD_TEXT:
+			return is_field(rule, linitial(step->args), field) &&
+				   descend(field, lsecond(step->args));
+		case F_JSONB_EXTRACT_PATH:
+		case F_JSONB_EXTRACT_PATH_TEXT:
+			path = lsecond(step->args);
+			if (!IsA(path, Const) || path->constisnull ||
+				!is_field(rule, linitial(step->args), field))
+				return false;
+			deconstruct_array(DatumGetArrayTypeP(path->constvalue), TEXTOID, -1, false,
+							  TYPALIGN_INT, &names, &nulls, &count);
+			for (int i = 0; i < count; i++)
+				field->pointer = vso_pointer_child(field->pointer,
+												   nulls[i] ? "" : TextDatumGetCString(names[i]));
+			return true;
+		default:
+			return false;
+	}
+}
+
+/* Is the node <something> @> '{"name": true}', or the same with false?  If so, says of which field.
+ */
+static bool
+is_containment(const VsoDefinition *rule, Node *node, VsoParameter *field, bool *wanted)
+{
+	const OpExpr *test = (OpExpr *) node;
+	const Const *pattern;
+	VsoValue value;
+	VsoValue name;
+
+	if (!IsA(node, OpExpr) || get_opcode(test->opno) != F_JSONB_CONTAINS)
+		return false;
+	pattern = lsecond(test->args);
+	if (!IsA(pattern, Const) || pattern->constisnull ||
+		!is_field(rule, linitial(test->args), field))
 		return false;
 
-	name = lsecond(step->args);
-	if (!IsA(name, Const) || name->constisnull || !is_field(rule, linitial(step->args), field))
-		return false;
-	field->pointer = vso_pointer_child(field->pointer, TextDatumGetCString(name->constvalue));
-	return true;
+	value = vso_value(DatumGetJsonbP(pattern->constvalue));
+	while (value.kind == VSO_JSON_OBJECT && value.len == 1)
+	{
+		VsoCursor members = vso_members(value);
+
+		(void) vso_next_member(&members, &name, &value);
+		field->pointer = vso_pointer_child(field->pointer, vso_cstring(name));
+	}
+	*wanted = value.kind == VSO_JSON_TRUE;
+	return vso_is_boolean(value);
 }
 
 static void
 note_flag(Node *node, Walk *walk)
 {
 	VsoParameter field;
+	bool wanted;
 
-	if (is_field(walk->definition, node, &field))
+	if (is_field(walk->definition, node, &field) ||
+		is_containment(walk->definition, node, &field, &wanted))
 		walk->flags = lappend(walk->flags, memcpy(palloc(sizeof(field)), &field, sizeof(field)));
 }
 
@@ -190,17 +259,26 @@ boolean_as(bool value, Oid type)
 							  false, false);
 }
 
+static bool
+is_flag(const Trial *trial, const VsoParameter *field)
+{
+	return field->variable == trial->flag->variable &&
+		   strcmp(field->pointer, trial->flag->pointer) == 0;
+}
+
 static Node *
 set_flag(Node *node, void *arg)
 {
 	Trial *trial = arg;
 	VsoParameter field;
+	bool wanted;
 
 	if (node == NULL)
 		return NULL;
-	if (is_field(trial->rule, node, &field) && field.variable == trial->flag->variable &&
-		strcmp(field.pointer, trial->flag->pointer) == 0)
+	if (is_field(trial->rule, node, &field) && is_flag(trial, &field))
 		return boolean_as(trial->value, exprType(node));
+	if (is_containment(trial->rule, node, &field, &wanted) && is_flag(trial, &field))
+		return makeBoolConst(trial->value == wanted, false);
 	return expression_tree_mutator(node, set_flag, trial);
 }
 
