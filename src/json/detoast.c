@@ -20,7 +20,7 @@
 
 /* A control byte governs eight items, each a literal or a match of two or three bytes. */
 #define INPUT_SLACK (1 + 8 * 3 + 8)
-#define OUTPUT_SLACK (9 * CHUNK)
+#define OUTPUT_SLACK (18 * CHUNK)
 
 static inline void
 copy_chunk(uint8 *to, const uint8 *from)
@@ -31,13 +31,13 @@ copy_chunk(uint8 *to, const uint8 *from)
 	memcpy(to, chunk, CHUNK);
 }
 
-/* Copies what is left of a match after its first chunk. */
+/* Copies what is left of a match after its first chunks. */
 static inline void
 finish_match(uint8 *out, size_t offset, size_t len)
 {
 	if (offset >= CHUNK)
 	{
-		for (size_t i = CHUNK; i < len; i += CHUNK)
+		for (size_t i = 2 * CHUNK; i < len; i += CHUNK)
 			copy_chunk(out + i, out + i - offset);
 		return;
 	}
@@ -82,7 +82,8 @@ decompress(const uint8 *in, size_t len, uint8 *start, size_t size)
 			if (unlikely(offset - 1 >= (size_t) (out - start)))
 				return false;
 			copy_chunk(out, out - offset);
-if (unlikely(match > Min(offset, CHUNK)))
+copy_chunk(out + CHUNK, out + CHUNK - offset);
+if (unlikely(match > (offset < CHUNK ? offset : 2 * CHUNK)))
 {
 if (out + match > start + size)
 return false;

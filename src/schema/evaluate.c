@@ -8,16 +8,13 @@
  */
 #include "postgres.h"
 
-#include "port/pg_bitutils.h"
+#include "miscadmin.h"
 
 #include "json/equal.h"
 #include "schema/plan.h"
 
 /* Up to this many values, comparing with each is quicker than hashing. */
 #define FEW_VALUES 4
-
-/* In an object of up to this many properties, every entry holds a length and none an offset. */
-#define FEW_MEMBERS (JB_OFFSET_STRIDE / 2)
 
 /* Up to this many properties, seeking each is quicker than reading the whole object. */
 #define FEW_NAMES 2
@@ -124,6 +121,7 @@ vso_pattern_matches(VsoRun *run, const VsoNode *node, VsoRegex *regex, VsoValue 
 {
 	VsoMatch match;
 
+	CHECK_FOR_INTERRUPTS();
 	if (unlikely(run->limit != NULL))
 		return false;
 	match = vso_regex_match(regex, string.data, string.len);
@@ -246,85 +244,58 @@ patterns_hold(const VsoStep *step, VsoValue name, VsoValue member, bool *matched
 	return true;
 }
 
-static bool
-members_and_patterns_hold(const VsoStep *step, VsoValue value, VsoRun *run)
+/* Most of a document's time is spent here.  A value is read only if its type does not settle it. */
+static pg_attribute_always_inline bool
+walk_members(const VsoStep *step, VsoValue value, VsoRun *run, bool has_patterns)
 {
-	const VsoName *other = &step->members.other;
+	size_t span = sizeof(JEntry) * value.len; /* from a key's entry to its value's */
+	const char *at = value.data + sizeof(uint32);
+	const char *base = at + 2 * span;
 	uint32 missing = step->members.required;
-	VsoValue name;
-	VsoValue member;
+	uint32 key_end = 0;
+	uint32 end;
 
-	if (cannot_pay(run, value))
-		return vso_run_slowly(step, value, run);
-	for (VsoCursor c = vso_members(value); vso_next_member(&c, &name, &member);)
-	{
-		const VsoName *known = vso_names_find(&step->members.names, name);
-		const VsoPlan *plan = (known != NULL ? known : other)->target;
-		bool matched = false;
-
-		missing -= known != NULL && known->required;
-		if (!patterns_hold(step, name, member, &matched, run) ||
-			(!(matched && plan == other->target) && !vso_plan_holds(plan, member, run)))
-			return false;
-	}
-	return missing == 0;
-}
-
-/*
- * Most of a document's time is spent here, and most of that would go to mispredicted branches.  So
- * a first loop looks names up, settles each property whose type is all that matters, and sets the
- * others aside without a branch.  Only those are then read.
- */
-static bool
-members_hold(const VsoStep *step, VsoValue value, VsoRun *run)
-{
-	const char *keys = value.data + sizeof(uint32);
-	const char *values = keys + sizeof(JEntry) * value.len;
-	const char *base = values + sizeof(JEntry) * value.len;
-	uint32 missing = step->members.required;
-	uint32 key_start = 0;
-	uint32 start = 0;
-	uint32 pending = 0;
-	const VsoPlan *plans[FEW_MEMBERS];
-	uint32 starts[FEW_MEMBERS];
-
-	if (unlikely(value.len > FEW_MEMBERS))
-		return members_and_patterns_hold(step, value, run);
 	if (cannot_pay(run, value))
 		return vso_run_slowly(step, value, run);
 	if (value.len < missing)
 		return false;
 
-	for (size_t i = 0; i < value.len; i++)
+	for (end = vso_child_offset(value.data, value.len); at + span < base; at += sizeof(JEntry))
 	{
-		VsoValue key =
-			vso_string(base + key_start, JBE_OFFLENFLD(vso_word(keys + sizeof(JEntry) * i)));
+		JEntry entry = vso_word(at + span);
+		VsoValue key = vso_string(base + key_end, vso_entry_end(vso_word(at), key_end) - key_end);
 		const VsoName *name = vso_names_find(&step->members.names, key);
-		JEntry entry = vso_word(values + sizeof(JEntry) * i);
+		uint32 start = end;
+		bool matched = false;
 
+		key_end += key.len;
+		end = vso_entry_end(entry, start);
 		if (name == NULL)
 			name = &step->members.other;
 		missing -= name->required;
-		plans[i] = name->target;
-		starts[i] = start;
-		pending |= !(name->unchecked & VSO_ENTRY_BIT(entry)) << i;
-		key_start += key.len;
-		start += JBE_OFFLENFLD(entry);
-	}
-	if (missing > 0)
-		return false;
 
-	for (; pending != 0; pending &= pending - 1)
-	{
-		int i = pg_rightmost_one_pos32(pending);
-		JEntry entry = vso_word(values + sizeof(JEntry) * i);
-
-		start = key_start + starts[i];
-		if (!vso_plan_holds(plans[i],
-							vso_entry_value(entry, base, start, start + JBE_OFFLENFLD(entry)), run))
+		if (has_patterns &&
+			!patterns_hold(step, key, vso_entry_value(entry, base, start, end), &matched, run))
+			return false;
+		if ((name->unchecked & VSO_ENTRY_BIT(entry)) ||
+			(matched && name->target == step->members.other.target))
+			continue;
+		if (!vso_plan_holds(name->target, vso_entry_value(entry, base, start, end), run))
 			return false;
 	}
-	return true;
+	return missing == 0;
+}
+
+static bool
+members_hold(const VsoStep *step, VsoValue value, VsoRun *run)
+{
+	return walk_members(step, value, run, false);
+}
+
+static bool
+members_and_patterns_hold(const VsoStep *step, VsoValue value, VsoRun *run)
+{
+	return walk_members(step, value, run, true);
 }
 
 /* For an object that has no declared or required property. */
@@ -388,6 +359,7 @@ all_hold(const VsoStep *step, VsoValue value, VsoRun *run)
 		return vso_run_slowly(step, value, run);
 	for (; item < last; item++)
 	{
+		CHECK_FOR_INTERRUPTS();
 		if (!(*item)->function(*item, value, run))
 			return false;
 	}
@@ -404,6 +376,7 @@ union_holds(const VsoStep *step, VsoValue value, VsoRun *run)
 		return vso_run_slowly(step, value, run);
 	for (int i = 0; i < branches.count; i++)
 	{
+		CHECK_FOR_INTERRUPTS();
 		if (!vso_step_holds(branches.items[i], value, run))
 			continue;
 		if (found || step->op == VSO_OP_ANY_OF)

@@ -108,7 +108,7 @@ schema_argument(FunctionCallInfo fcinfo)
 }
 
 /* A document with a short header is read where it lies; it is too small to exceed a limit. */
-static inline VsoValue
+static pg_attribute_always_inline VsoValue
 document_argument(FunctionCallInfo fcinfo)
 {
 	struct varlena *doc = PG_GETARG_RAW_VARLENA_P(ARG_DOC);
@@ -141,13 +141,15 @@ vso_sql_matches(PG_FUNCTION_ARGS)
 {
 	ErrorContextCallback quiet;
 	const VsoSchema *schema;
+	VsoValue doc;
 	VsoRun run;
 	bool holds;
 
 	vso_quiet_begin(&quiet);
 	schema = schema_argument(fcinfo);
-	run = vso_run_start(schema, document_argument(fcinfo));
-	holds = vso_plan_holds(schema->plans, run.document, &run);
+	doc = document_argument(fcinfo);
+	vso_run_start(&run, schema, doc);
+	holds = vso_plan_holds(schema->plans, doc, &run);
 	if (unlikely(run.limit != NULL))
 		raise_limit(run.limit, vso_node_path(run.limit_node));
 	vso_quiet_end(&quiet);

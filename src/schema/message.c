@@ -25,6 +25,9 @@
 /* Longer strings are not searched for slips. */
 #define MAX_SLIP_BYTES 100
 
+/* A shorter name is one letter away from too many others. */
+#define MIN_TYPO_BYTES 4
+
 static bool
 is_shown(const VsoPlace *place)
 {
@@ -87,7 +90,7 @@ spelled_value(VsoValue value)
 	return parsed.failure == VSO_OK ? vso_value(parsed.doc) : VSO_ABSENT;
 }
 
-/* Lower case, without the spaces, hyphens and underscores that writers differ over. */
+/* Lower case, without white space, and without a hyphen or underscore that joins two words. */
 static char *
 folded(VsoValue string)
 {
@@ -96,7 +99,10 @@ folded(VsoValue string)
 
 	for (const char *in = lower; *in != '\0'; in++)
 	{
-		if (!vso_is_one_of(*in, " \t\n-_"))
+		bool joins =
+			vso_is_one_of(*in, "-_") && out > lower && vso_is_alpha(out[-1]) && vso_is_alpha(in[1]);
+
+		if (!joins && !vso_is_one_of(*in, " \t\n"))
 			*out++ = *in;
 	}
 	*out = '\0';
@@ -421,21 +427,30 @@ unused_names(const VsoNode *node, VsoValue object)
 	return names;
 }
 
-/* The first name that is a respelling of this one, or within one edit for each four letters. */
+/* Do they differ by one letter, or by two neighbours that changed places? */
+static bool
+is_typo(VsoValue a, VsoValue b)
+{
+	uint32 i = 0;
+
+	if (a.len < MIN_TYPO_BYTES || Max(a.len, b.len) > MAX_SLIP_BYTES)
+		return false;
+	while (i < Min(a.len, b.len) && a.data[i] == b.data[i])
+		i++;
+	if (a.len == b.len && i + 1 < a.len && a.data[i] == b.data[i + 1] && a.data[i + 1] == b.data[i])
+		return memcmp(a.data + i + 2, b.data + i + 2, a.len - i - 2) == 0;
+	return varstr_levenshtein_less_equal(a.data, a.len, b.data, b.len, 1, 1, 1, 1, true) == 1;
+}
+
 static const VsoValue *
 similar_name(VsoValue name, List *names)
 {
 	const VsoValue *meant = respelling(name, names);
-	int edits = Min(name.len / 4, 2);
 
-	for (int i = 0; meant == NULL && name.len <= MAX_SLIP_BYTES && i < list_length(names); i++)
+	for (int i = 0; meant == NULL && i < list_length(names); i++)
 	{
-		const VsoValue *other = list_nth(names, i);
-
-		if (other->len <= MAX_SLIP_BYTES &&
-			varstr_levenshtein_less_equal(name.data, name.len, other->data, other->len, 1, 1, 1,
-										  edits, true) <= edits)
-			meant = other;
+		if (is_typo(name, *(VsoValue *) list_nth(names, i)))
+			meant = list_nth(names, i);
 	}
 	return meant;
 }

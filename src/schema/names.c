@@ -22,15 +22,36 @@ vso_names_create(int capacity)
 					  palloc(sizeof(VsoName) * capacity)};
 }
 
+/* The word at this offset, or the last word of a name that ends sooner. */
+static inline uint64
+word_at(const char *data, size_t len, size_t offset)
+{
+	return vso_eight_bytes(data + Min(offset, len - 8));
+}
+
 static inline uint64
 long_name_ends(VsoValue name, uint64 *head, uint64 *tail)
 {
 	uint64 hash = vso_name_ends(name, head, tail);
 
-	hash = vso_name_mix(hash, vso_eight_bytes(name.data + 8));
-	for (size_t i = 16; i + 8 < name.len; i += 8)
+	hash += 3 * vso_name_mix(word_at(name.data, name.len, 8), word_at(name.data, name.len, 16));
+	hash += 5 * vso_name_mix(word_at(name.data, name.len, 24), word_at(name.data, name.len, 32));
+	for (size_t i = 40; unlikely(i + 8 < name.len); i += 8)
 		hash = vso_name_mix(hash, vso_eight_bytes(name.data + i));
 	return hash;
+}
+
+/* Compares all but the ends of two names; up to 48 bytes, with no branch on their length. */
+static inline bool
+same_middle(const char *a, const char *b, size_t len)
+{
+	uint64 difference =
+		(word_at(a, len, 8) ^ word_at(b, len, 8)) | (word_at(a, len, 16) ^ word_at(b, len, 16)) |
+		(word_at(a, len, 24) ^ word_at(b, len, 24)) | (word_at(a, len, 32) ^ word_at(b, len, 32));
+
+	for (size_t i = 40; unlikely(i + 8 < len); i += 8)
+		difference |= vso_eight_bytes(a + i) ^ vso_eight_bytes(b + i);
+	return difference == 0;
 }
 
 const VsoName *
@@ -40,13 +61,9 @@ vso_names_find_long(const VsoNames *names, VsoValue name)
 	uint64 tail;
 	const VsoName *entry = names->buckets[long_name_ends(name, &head, &tail) >> names->shift];
 
-	for (; entry != NULL; entry = entry->next)
-	{
-		if (entry->head == head && entry->tail == tail && entry->len == name.len &&
-			vso_eight_bytes(entry->data + 8) == vso_eight_bytes(name.data + 8) &&
-			(name.len <= 24 || memcmp(entry->data, name.data, name.len) == 0))
-			break;
-	}
+	while (entry != NULL && (entry->head != head || entry->tail != tail || entry->len != name.len ||
+							 !same_middle(entry->data, name.data, name.len)))
+		entry = entry->next;
 	return entry;
 }
 

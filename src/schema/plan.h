@@ -127,7 +127,7 @@ struct VsoRun
 	int64 fuel; /* work that may be done before the next look at interrupts and limits */
 	const VsoSchema *schema;
 	const char *limit; /* the limit that was hit, in words; every answer after that is void */
-	const VsoNode *limit_node;
+	const VsoNode *limit_node; /* set with "limit" */
 	VsoValue document;
 	int64 spent;
 	struct memo_hash *memo;
@@ -178,10 +178,16 @@ vso_cost(VsoValue value)
 	return (int64) value.len + 1;
 }
 
-static inline VsoRun
-vso_run_start(const VsoSchema *schema, VsoValue document)
+/* Field by field, since the compiler builds a literal elsewhere and then stalls on copying it. */
+static inline void
+vso_run_start(VsoRun *run, const VsoSchema *schema, VsoValue document)
 {
-	return (VsoRun){VSO_FUEL, schema, .document = document};
+	run->fuel = VSO_FUEL;
+	run->schema = schema;
+	run->limit = NULL;
+	run->document = document;
+	run->spent = 0;
+	run->memo = NULL;
 }
 
 static inline const VsoPlan *

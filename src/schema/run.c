@@ -133,12 +133,13 @@ limit_finding(const VsoRun *run)
 VsoFailure
 vso_check_value(const VsoSchema *schema, const VsoNode *node, VsoValue value, List **findings)
 {
-	VsoRun run = vso_run_start(schema, value);
-	bool holds = vso_node_holds(node, value, &run);
-	VsoFailure failure = run.limit != NULL ? VSO_LIMIT_EXCEEDED
-						 : holds		   ? VSO_OK
-										   : VSO_SCHEMA_VIOLATION;
+	VsoRun run;
+	VsoFailure failure;
 
+	vso_run_start(&run, schema, value);
+	failure = vso_node_holds(node, value, &run) ? VSO_OK : VSO_SCHEMA_VIOLATION;
+	if (run.limit != NULL)
+		failure = VSO_LIMIT_EXCEEDED;
 	if (failure != VSO_OK && findings != NULL)
 	{
 		List *report = failure == VSO_SCHEMA_VIOLATION ? vso_report(&run, node, value) : NIL;

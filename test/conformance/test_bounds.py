@@ -120,13 +120,21 @@ def test_a_regex_limit_is_no_answer(db):
             db.execute(f"SELECT {function}(%s, %s)", [json.dumps(schema), f'"{"a" * 99}!"'])
 
 
-def test_a_long_check_can_be_cancelled(db):
-    schema = json.dumps({"items": {"allOf": [{"minimum": -i} for i in range(20_000)]}})
-    db.execute("CREATE TABLE t AS SELECT jsonb_agg(i) doc FROM generate_series(1, 500000) i")
+@pytest.mark.parametrize(
+    ("keyword", "doc"),
+    [
+        ("minimum", "(SELECT jsonb_agg(i) FROM generate_series(100000, 500000) i)"),
+        ("maxLength", "jsonb_build_array(repeat('é', 5000000))"),
+    ],
+)
+def test_a_long_check_can_be_cancelled(db, keyword, doc):
+    least = 6_000_000 if keyword == "maxLength" else 80_000
+    schema = json.dumps({"items": {"allOf": [{keyword: least + i} for i in range(20_000)]}})
+    db.execute(f"CREATE TABLE t AS SELECT {doc} AS doc")
     db.execute("SET statement_timeout = '500ms'")
     with pytest.raises(psycopg.errors.QueryCanceled):
         db.execute("SELECT vso.matches(%s, doc) FROM t", [schema])
-    assert matches(db, json.loads(schema), [1])
+    assert matches(db, json.loads(schema), [None])
 
 
 def cached(db):
