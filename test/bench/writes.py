@@ -215,6 +215,16 @@ def rejections() -> None:
         row(f"{name}, two schema violations", schema, accepted, schema / accepted)
         row(f"{name}, a failed rule", rule, accepted, rule / accepted)
 
+    spoil = """ALTER TABLE calls ADD bad jsonb; UPDATE calls SET bad = doc || '{"nights": 0}'"""
+    with database(BOOKINGS, spoil) as db:
+        for name in ("admit", "validate"):
+            sql = f"SELECT count(ok), count(feedback) FROM calls, vso.{name}('book', {{}})"
+            rejected, accepted = medians(
+                rejected=partial(micros, db, sql.format("bad")),
+                accepted=partial(micros, db, sql.format("doc")),
+            )
+            row(f"{name}, no key or resource", rejected, accepted, rejected / accepted)
+
 
 def scale() -> None:
     heading("One COPY", "rows", "µs a row", "peak MB")
