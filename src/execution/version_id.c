@@ -88,7 +88,8 @@ vso_version_id(const VsoRow *row, VsoVersionId *id)
 	if (!(own->family != own->relid && identify(row, own, table_by_oid(own->family), id)) &&
 		!identify(row, own, own, id))
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-				errmsg("the unique index of resource \"%s\" is being dropped", spec->name));
+				errmsg("the unique index of resource \"%s\" is being dropped", spec->name),
+				errhint("Run the transaction again."));
 
 	id->column = spec->version_column;
 	if (id->column == InvalidAttrNumber)

@@ -311,7 +311,7 @@ bind_column(VsoGuard *guard, VsoGuardColumn *column, Relation rel, int attnum)
 	if (attnum <= 0)
 		return fault(
 			guard, psprintf("column \"%s\" does not exist", column->label),
-			"Call vso.attach with the columns as they are now, or drop the guard's triggers.");
+			"Call vso.attach with the table's present column names, in their exact case and without double quotes, or drop the guard's triggers.");
 
 	attr = TupleDescAttr(RelationGetDescr(rel), attnum - 1);
 	column->attnum = (AttrNumber) attnum;

@@ -13,7 +13,7 @@
 
 static const char *const expectations[] = {
 	[VSO_EXPECT_DOCUMENT] =
-		"the output does not start with JSON; send the JSON alone, with no text before it",
+		"this does not start with JSON; send the JSON alone, with no text before it",
 	[VSO_EXPECT_VALUE] = "expected a value",
 	[VSO_EXPECT_NAME] = "expected a property name in double quotes",
 	[VSO_EXPECT_COLON] = "expected a colon after the property name",

@@ -93,7 +93,10 @@ vso_reference_resolve(const char *uri, void *arg)
 		if (!vso_version_read(contract.settings.id, version, &stored))
 			vso_raise_unknown_version(name, version);
 		if (stored.retired)
-			ereport(WARNING, errmsg("$ref \"%s\" names a retired version", uri));
+			ereport(
+				WARNING, errmsg("$ref \"%s\" names a retired version", uri),
+				errhint(
+					"The reference works, since the schema is copied. vso.versions lists later versions."));
 	}
 	else if (!vso_contract_read(name, &contract) ||
 			 !vso_version_read(contract.settings.id, version, &stored))

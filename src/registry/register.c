@@ -52,11 +52,13 @@ parse_source(const char *source)
 	VsoParsed parsed = vso_parse(source, strlen(source));
 
 	if (parsed.failure != VSO_OK)
-		ereport(ERROR,
-				errcode(parsed.failure == VSO_LIMIT_EXCEEDED ? ERRCODE_PROGRAM_LIMIT_EXCEEDED
-															 : ERRCODE_INVALID_TEXT_REPRESENTATION),
-				errmsg("cannot read the schema: %s", parsed.message),
-				errhint("A schema is one strict JSON document."));
+		ereport(
+			ERROR,
+			errcode(parsed.failure == VSO_LIMIT_EXCEEDED ? ERRCODE_PROGRAM_LIMIT_EXCEEDED
+														 : ERRCODE_INVALID_TEXT_REPRESENTATION),
+			errmsg("cannot read the schema: %s", parsed.message),
+			errhint(
+				"Give the contract's name, then the schema itself as one strict JSON document."));
 	if (parsed.fenced)
 		ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
 				errmsg("cannot read the schema: it is inside a Markdown code fence"),

@@ -22,7 +22,8 @@ BEGIN
             DETAIL = 'It has a meaning of its own in a rule.',
             HINT = format('Choose another, such as "the_%s".', name);
     ELSIF NOT EXISTS (SELECT FROM pg_class WHERE oid = relation) THEN
-        RAISE undefined_table USING MESSAGE = 'relation must name a table';
+        RAISE undefined_table USING MESSAGE = 'relation must name a table',
+            HINT = 'Give its name as in a query, such as ''orders'' or ''sales."Order"''.';
     ELSIF (jsonb_typeof(key) = 'object' AND key <> '{}'
            AND NOT key @? 'strict $.* ? (@.type() != "string")') IS NOT TRUE THEN
         RAISE invalid_parameter_value USING

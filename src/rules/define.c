@@ -175,7 +175,8 @@ parse_resource(VsoDefinition *resource, Oid relid, const VsoScope *scope)
 
 	if (!OidIsValid(rel->rd_rel->reltype))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("\"%s\" is not a table", RelationGetRelationName(rel)));
+				errmsg("\"%s\" is not a table", RelationGetRelationName(rel)),
+				errhint("Give a plain or partitioned table."));
 	(void) vso_parse_parameter(
 		resource, (VsoParameter){VSO_VAR_RESOURCE, resource->name, "", rel->rd_rel->reltype});
 	relation_close(rel, NoLock);

@@ -92,7 +92,10 @@ vso_parse_column(Node *row, const char *name)
 		ereport(
 			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 			errmsg("column \"%s\" of relation \"%s\" does not exist", name, get_rel_name(relid)),
-			column.varattno < 0 ? errhint("A resource has no system columns.") : 0);
+			column.varattno < 0
+				? errhint("A resource has no system columns.")
+				: errhint(
+					  "Give the name in its exact case: in double quotes in an expression, and without them in key and version_column."));
 	vso_row_require_stored(relid, column.varattno);
 	get_atttypetypmodcoll(relid, column.varattno, &column.vartype, &column.vartypmod,
 						  &column.varcollid);
@@ -239,29 +242,35 @@ resolve_name(ParseState *pstate, ColumnRef *ref, Node *column)
 		vso_scope_resource(parse->scope, parameter.name) < 0)
 	{
 		if (column == NULL && pstate->parentParseState == NULL)
-			ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-					errmsg("\"%s\" is neither a variable nor a resource", parameter.name),
-					errhint("Write a field as doc.name and text in single quotes, and add a "
-							"resource before the rules that read it."),
-					parser_errposition(pstate, ref->location));
+			ereport(
+				ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("\"%s\" is neither a variable nor a resource", parameter.name),
+				errhint(
+					"The variables are doc, item, ctx and principal. Write a field as doc.name and text in single quotes, and add a resource before the rules that read it."),
+				parser_errposition(pstate, ref->location));
 		return NULL;
 	}
 	if (parameter.variable == VSO_VAR_ITEM && vso_option(parse->definition, "for_each") == NULL)
 	{
 		if (column == NULL && pstate->parentParseState == NULL)
-			ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-					errmsg("only a rule with for_each has an item"),
-					errhint("Name the array, as in for_each => '/items'."),
-					parser_errposition(pstate, ref->location));
+			ereport(
+				ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("only a rule with for_each has an item"),
+				parse->definition->is_resource
+					? errhint(
+						  "A resource is one row. Look up each element in a rule, with for_each and a subquery.")
+					: errhint("Name the array, as in for_each => '/items'."),
+				parser_errposition(pstate, ref->location));
 		return NULL;
 	}
 
 	if (column != NULL)
-		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
-				errmsg("\"%s\" is both a variable and a column", NameListToString(ref->fields)),
-				errhint("Give the table another alias, or its columns other names, as in FROM t AS "
-						"x(a, b)."),
-				parser_errposition(pstate, ref->location));
+		ereport(
+			ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
+			errmsg("\"%s\" is both a variable and a column", NameListToString(ref->fields)),
+			errhint(
+				"For the column, put its table's alias before it. For the variable, give the table another alias or its columns other names, as in FROM t AS x(a, b)."),
+			parser_errposition(pstate, ref->location));
 	if (IsA(llast(ref->fields), A_Star))
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
 				errmsg("cannot expand %s", NameListToString(ref->fields)),

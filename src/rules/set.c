@@ -9,6 +9,7 @@
 
 #include "access/relation.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/acl.h"
@@ -331,7 +332,12 @@ check_readable(const VsoInput *input, const VsoScope *scope, Oid owner)
 		(input->column == InvalidAttrNumber
 			 ? pg_attribute_aclcheck_all(relid, owner, ACL_SELECT, ACLMASK_ALL)
 			 : pg_attribute_aclcheck(relid, input->column, owner, ACL_SELECT)) != ACLCHECK_OK)
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, get_rel_name(relid));
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("permission denied for table %s", get_rel_name(relid)),
+			errhint(
+				"Rules run as the contract's owner. Grant role \"%s\" SELECT on the columns that they read.",
+				GetUserNameFromId(owner, false)));
 }
 
 void

@@ -119,8 +119,8 @@ document_argument(FunctionCallInfo fcinfo)
 	if (VARATT_IS_EXTENDED(doc))
 		doc = (struct varlena *) vso_detoast(PointerGetDatum(doc));
 	if (unlikely((limit = vso_exceeded_limit((Jsonb *) doc)) != NULL))
-		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("limit_exceeded: %s", limit));
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED), errmsg("limit_exceeded: %s", limit),
+				errhint("Check the document in parts, or make it smaller or flatter."));
 	return vso_value((Jsonb *) doc);
 }
 

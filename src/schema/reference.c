@@ -146,7 +146,8 @@ named_dialect(VsoCompiler *compiler, const VsoNode *node, VsoValue name, VsoDial
 
 	if ((unknown = read_vocabularies(vocabularies, &dialect)) != NULL)
 		vso_compiler_fail(compiler, ERRCODE_FEATURE_NOT_SUPPORTED,
-						  vso_pointer_child(vso_node_path(node), "$schema"), NULL,
+						  vso_pointer_child(vso_node_path(node), "$schema"),
+						  "Name a standard draft in \"$schema\", or make that vocabulary optional.",
 						  "the dialect requires the unknown vocabulary %s", unknown);
 	return dialect;
 }
