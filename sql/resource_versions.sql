@@ -84,12 +84,7 @@ SET TRANSACTION READ ONLY;
 COMMIT;
 CLOSE held;
 DO $$BEGIN PERFORM pg_temp.try(13, 1); COMMIT; PERFORM pg_temp.try(13, 2); ROLLBACK; END$$;
-BEGIN;
-SELECT ok FROM vso.admit('spend', '{"id": 14, "v": 1}', 'prepared');
-PREPARE TRANSACTION 'spend';
-EXECUTE version(14);
-COMMIT PREPARED 'spend';
-SELECT id, version FROM spend WHERE id BETWEEN 10 AND 14 ORDER BY id;
+SELECT id, version FROM spend WHERE id BETWEEN 10 AND 13 ORDER BY id;
 
 -- The row may be deleted, given another key, or moved by a rewrite of its table.
 BEGIN;

@@ -142,6 +142,23 @@ def test_crashes_under_load(server):
         shop.check_history_holds(db)
 
 
+@pytest.mark.parametrize(
+    ("ending", "version", "replay"), [("COMMIT", 2, "duplicate"), ("ROLLBACK", 1, None)]
+)
+def test_a_prepared_admission_waits_through_a_crash(new_server, stocked, ending, version, replay):
+    server = new_server().copy(stocked).configure(max_prepared_transactions=1).start()
+    with server.connect() as db:
+        db.execute("BEGIN")
+        assert shop.admit(db, "prepared", shop.refund(20)).ok
+        db.execute("PREPARE TRANSACTION 'refund'")
+    server.stop("immediate").start()
+    with server.connect() as db:
+        assert value(db, "SELECT version FROM orders WHERE id = 20") == 1
+        db.execute(f"{ending} PREPARED 'refund'")
+        assert value(db, "SELECT version FROM orders WHERE id = 20") == version
+        assert shop.admit(db, "prepared", shop.refund(20)).failure == replay
+
+
 def reject_and_roll_back(db, count):
     """Leaves rejections among acceptances that die, some of them in subtransactions."""
     ids = []
