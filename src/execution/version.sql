@@ -11,7 +11,7 @@ CREATE TABLE vso_store.spent_version (
     PRIMARY KEY (relation, row_key, version, variant)
 );
 COMMENT ON TABLE vso_store.spent_version IS
-    'resource versions that were admitted and that no lock and advance keeps from a second use';
+    'row versions that were admitted and that no lock and advance keeps from a second use';
 SELECT pg_extension_config_dump('vso_store.spent_version',
     'WHERE EXISTS (SELECT FROM pg_catalog.pg_class c WHERE c.oid = relation)');
 

@@ -271,7 +271,7 @@ make_room(Size words)
 
 	if (needed > PG_UINT32_MAX)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("too many resource versions spent in one transaction"),
+				errmsg("too many row versions spent in one transaction"),
 				errhint("Commit in smaller batches."));
 	if (needed > set->capacity)
 	{

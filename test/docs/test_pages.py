@@ -17,6 +17,9 @@ TOP = Path(__file__).resolve().parents[2]
 PAGES = sorted(
     path.relative_to(TOP) for path in [*TOP.glob("README.md"), *TOP.glob("docs/**/*.md")]
 )
+OTHER_PAGES = [
+    path.relative_to(TOP) for path in [*TOP.glob("examples/*.md"), *TOP.glob("src/*/*.md")]
+]
 FENCE = re.compile(r"^(<!-- output -->\s*\n)? *```(\w*)\n(.*?)^ *```$", re.M | re.S)
 DIVIDER = "-- end of block --"
 
@@ -93,11 +96,19 @@ def test_sql_blocks(page, own_roles, db):
         pytest.fail(f"{page}: " + "\n".join(faults), pytrace=False)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=str)
-def test_links_lead_to_files(page):
+def anchors(page):
+    """The names that GitHub gives to a page's headings."""
+    headings = re.findall(r"^#+ (.*)", FENCE.sub("", page.read_text()), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, *OTHER_PAGES], ids=str)
+def test_links_resolve(page):
     prose = re.sub(r"`[^`\n]*`", "", FENCE.sub("", (TOP / page).read_text()))
-    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
-    assert [target for target in targets if not (TOP / page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose):
+        target = TOP / page.parent / (file or page.name)
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
 
 
 @pytest.mark.parametrize(
