@@ -40,16 +40,16 @@ typedef struct VsoRuleOutcome
 } VsoRuleOutcome;
 
 /* Has it a resource version, or a rule of any kind but semantic? */
-extern bool vso_rules_guard_execution(const VsoRuleSet *rules);
+extern bool vso_rules_guard_execution(const VsoRuleSet *set);
 
 /* When one of its confirm rules fires, as text: its expression, with its for_each and only_if. */
-extern const char *vso_rules_definition(const VsoRuleSet *rules, const char *rule);
+extern const char *vso_rules_definition(const VsoRuleSet *set, const char *rule);
 
 /*
  * Finds the resources, in their fixed order.  A run holds nothing but memory, in the current
  * context.  An error in a resource's key is reported by the first step that needs the resource.
  */
-extern VsoRuleRun *vso_rules_begin(VsoRuleSet *rules, const VsoRuleInput *input);
+extern VsoRuleRun *vso_rules_begin(VsoRuleSet *set, const VsoRuleInput *input);
 
 /* Runs the rules of one kind.  A confirm rule that fires gives VSO_CONFIRMATION_REQUIRED. */
 extern bool vso_rules_check(VsoRuleRun *run, VsoRuleKind kind, VsoRuleOutcome *outcome);

@@ -45,6 +45,6 @@ extern void vso_describe_error(VsoFinding *finding, const char *noun, VsoRuleErr
 							   const char *element);
 
 /* Fails the outcome, and returns false, if there was an error in a resource's key or version. */
-extern bool vso_lookup_check(const VsoRuleRun *run, int resource, VsoRuleOutcome *outcome);
+extern bool vso_lookup_check(const VsoRuleRun *run, int number, VsoRuleOutcome *outcome);
 
 #endif

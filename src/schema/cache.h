@@ -30,7 +30,7 @@ extern uint64 vso_cache_epoch;
  * Points the handle at the schema, which is compiled if it is new.  That may evict any other.  It
  * is quickest if the handle already points there.
  */
-extern void vso_cache_find(VsoCacheHandle *handle, VsoSchemaKey key);
+extern void vso_cache_find(VsoCacheHandle *handle, VsoSchemaKey arguments);
 
 /* A resolver whose argument is the VsoValue "refs"; a URI may be spelt there in any way. */
 extern const Jsonb *vso_find_in_refs(const char *uri, void *arg);

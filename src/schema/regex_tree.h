@@ -129,6 +129,6 @@ extern bool vso_pcre_accepts(const char *pattern);
 typedef struct VsoRuns VsoRuns;
 
 extern VsoRuns *vso_runs_plan(const VsoRegexNode *tree);
-extern bool vso_runs_match(const VsoRuns *runs, const char *subject, int len);
+extern bool vso_runs_match(const VsoRuns *plan, const char *subject, int len);
 
 #endif
