@@ -1,5 +1,6 @@
 """Every test here runs in a backend with little memory and time to spare."""
 
+import os
 import re
 from pathlib import Path
 
@@ -12,6 +13,8 @@ SPARE_MEMORY = 512 * 2**20
 def db(connect):
     """Past the caps, a statement fails with "out of memory" or is cancelled."""
     connection = connect()
+    if os.environ.get("VSO_LAUNCHER"):  # a sanitizer or Valgrind, which needs far more of both
+        return connection
     connection.execute("SELECT vso.matches('{}', '1')")
     pid = connection.info.backend_pid
     size = re.search(r"VmSize:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())

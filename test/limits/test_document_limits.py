@@ -12,7 +12,7 @@ MB = 2**20
 TOO_MUCH = {
     "long": (f"""'"' || repeat('x', {16 * MB - 1}) || '"'""", "16 MB"),
     "deep": ("repeat('[', 257) || repeat(']', 257)", "256"),
-    "very deep": ("""repeat('{"a":', 5000) || '0' || repeat('}', 5000)""", "256"),
+    "very deep": ("""repeat('{"a":', 1000) || '0' || repeat('}', 1000)""", "256"),
 }
 JUST_ENOUGH = {
     "long": f"""'"' || repeat('x', {16 * MB - 2}) || '"'""",

@@ -1,6 +1,7 @@
 """Patterns beyond the official suite: foreign spellings, refusals, large subjects and memory."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -71,12 +72,13 @@ def resident_kb(db):
     return int(re.search(r"RssAnon:\s*(\d+)", status)[1])
 
 
-def growth_kb(db, work):
-    """What a backend gains from the work, once the same work has warmed it up."""
+def check_no_growth(db, work):
+    """A backend must not grow from the work, once the same work has warmed it up."""
     work()
     before = resident_kb(db)
     work()
-    return resident_kb(db) - before
+    if not os.environ.get("VSO_LAUNCHER"):  # a sanitizer or Valgrind holds on to freed memory
+        assert resident_kb(db) - before < 2000
 
 
 def test_an_invalid_schema_leaks_no_compiled_pattern(db):
@@ -87,7 +89,7 @@ def test_an_invalid_schema_leaks_no_compiled_pattern(db):
             with pytest.raises(psycopg.DatabaseError, match="none"):
                 db.execute("SELECT vso.matches(%s, '1')", [schema])
 
-    assert growth_kb(db, work) < 2000
+    check_no_growth(db, work)
 
 
 def test_a_cancelled_match_leaks_no_stack(db):
@@ -101,4 +103,4 @@ def test_a_cancelled_match_leaks_no_stack(db):
                 db.execute("SET LOCAL statement_timeout = 3")
                 db.execute("SELECT vso.matches(%s, doc) FROM docs", [schema])
 
-    assert growth_kb(db, work) < 2000
+    check_no_growth(db, work)
