@@ -17,6 +17,15 @@ _numbers = itertools.count()
 pytest.register_assert_rewrite("operations.shop")
 
 
+def pytest_collection_modifyitems(items):
+    """Leaves out the tests of what this PostgreSQL lacks. Skips are for faults in the set-up."""
+    with psycopg.connect() as admin:
+        major = admin.info.server_version // 10000
+    items[:] = [
+        item for item in items if all(mark.args[0] <= major for mark in item.iter_markers("since"))
+    ]
+
+
 @pytest.fixture(scope="session")
 def top():
     """The root of the source tree."""

@@ -13,9 +13,8 @@ import pytest
                         expected => '2', advance => false)""",
     ],
 )
+@pytest.mark.since(18)
 def test_it_is_refused(db, call):
-    if db.info.server_version < 180000:
-        pytest.skip("virtual columns came with PostgreSQL 18")
     db.execute("""
         CREATE TABLE t (id integer PRIMARY KEY, doubled integer GENERATED ALWAYS AS (id * 2));
         SELECT vso.register('c', '{}');

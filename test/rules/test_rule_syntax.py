@@ -84,9 +84,8 @@ def test_rules_agree_with_queries(db, restored):
     assert not any(deploy(db, values))
 
 
+@pytest.mark.since(18)
 def test_a_whole_row_with_a_virtual_column_is_refused(db):
-    if db.info.server_version < 180000:
-        pytest.skip("virtual columns came with PostgreSQL 18")
     db.execute(SETUP + "ALTER TABLE t ADD twice integer GENERATED ALWAYS AS (length(name) * 2)")
     with pytest.raises(psycopg.errors.FeatureNotSupported, match="twice"):
         db.execute("SELECT vso.add_rule('c', 'r', 'to_jsonb(res) IS NULL')")
