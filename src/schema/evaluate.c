@@ -274,7 +274,7 @@ walk_members(const VsoStep *step, VsoValue value, VsoRun *run, bool has_patterns
 			name = &step->members.other;
 		missing -= name->required;
 
-		if (has_patterns &&
+		if (has_patterns && !name->patternless &&
 			!patterns_hold(step, key, vso_entry_value(entry, base, start, end), &matched, run))
 			return false;
 		if ((name->unchecked & VSO_ENTRY_BIT(entry)) ||

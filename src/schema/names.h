@@ -21,8 +21,9 @@ typedef struct VsoName
 	uint64 head;
 	uint64 tail;
 	uint32 len;
-	uint8 unchecked; /* this and the next two fields are the owner's */
+	uint8 unchecked; /* from here to "target", the fields are the owner's */
 	bool required;
+	bool patternless;
 	const void *target;
 	struct VsoName *next; /* in its bucket */
 	const char *data;

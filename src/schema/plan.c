@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "json/equal.h"
 #include "schema/compiler.h"
@@ -16,6 +17,12 @@
 /* Each tag's entry repeats the branches that have no tag, so those must be few. */
 #define MAX_UNTAGGED 16
 
+/* Nested unions each list the tags of all within them, so a schema's tags are rationed. */
+#define MAX_TAGS 200000
+
+/* Up to this many patternProperties are tried on each declared name in advance. */
+#define MAX_TRIED_PATTERNS 8
+
 typedef struct Planner
 {
 	VsoSchema *schema;
@@ -23,6 +30,7 @@ typedef struct Planner
 	const VsoNode *node;
 	VsoKind kind;
 	List *steps; /* that must all hold for this node and kind */
+	int tags;	 /* in all dispatch tables */
 	List *made;	 /* the steps that vso_fuse() finishes */
 } Planner;
 
@@ -205,6 +213,22 @@ plan_array(Planner *planner, const VsoNode *node)
 		add_step(planner, (VsoStep){.op = VSO_OP_UNIQUE});
 }
 
+/* Notes the names that no pattern matches, which then need not be tried for each document. */
+static void
+rule_out_patterns(VsoNames *names, const VsoProperties *patterns)
+{
+	if (patterns->count > MAX_TRIED_PATTERNS)
+		return;
+	for (VsoName *name = names->entries; name < names->entries + names->count; name++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		name->patternless = true;
+		for (int i = 0; i < patterns->count; i++)
+			name->patternless &=
+				vso_regex_match(patterns->items[i].regex, name->data, name->len) == VSO_MATCH_NO;
+	}
+}
+
 static void
 plan_members(Planner *planner, const VsoNode *node)
 {
@@ -230,6 +254,8 @@ plan_members(Planner *planner, const VsoNode *node)
 	for (int i = 0; i < node->properties.count; i++)
 		vso_names_add(&step.members.names, node->properties.items[i].name)->target =
 			plan_for(planner, node->properties.items[i].node);
+	if (node->pattern_properties.count > 0)
+		rule_out_patterns(&step.members.names, &node->pattern_properties);
 	add_step(planner, step);
 }
 
@@ -274,28 +300,16 @@ plain_union(const Planner *planner, VsoOp op, List *branches)
 
 /* Maps each value that a branch allows as its tag to the step for the branches left open. */
 static void
-plan_tags(const Planner *planner, VsoStep *step, List *branches)
+plan_tags(const Planner *planner, VsoStep *step, List *branches, const VsoTags *tags)
 {
-	List **allowed = palloc0(sizeof(List *) * list_length(branches));
 	VsoNames *by_tag = &step->list.by_tag;
-	List *untagged = NIL;
-	int count = 0;
 	ListCell *cell;
 
-	for (int i = 0; i < list_length(branches); i++)
-	{
-		if (!vso_tag_values(planner->schema, list_nth(branches, i), step->list.tag, &allowed[i]))
-			untagged = lappend(untagged, list_nth(branches, i));
-		count += list_length(allowed[i]);
-	}
-	if (list_length(untagged) > MAX_UNTAGGED)
-		return;
-
 	/* Each target is at first a List of branch numbers. */
-	*by_tag = vso_names_create(count);
+	*by_tag = vso_names_create(tags->count);
 	for (int i = 0; i < list_length(branches); i++)
 	{
-		foreach (cell, allowed[i])
+		foreach (cell, tags->allowed[i])
 		{
 			VsoName *name = vso_names_add(by_tag, vso_tag_key(*(VsoValue *) lfirst(cell)));
 
@@ -310,16 +324,33 @@ plan_tags(const Planner *planner, VsoStep *step, List *branches)
 
 		foreach (cell, (List *) name->target)
 			open = lappend(open, list_nth(branches, lfirst_int(cell)));
-		open = list_concat(open, untagged);
+		open = list_concat(open, tags->untagged);
 		list_free((List *) name->target);
 		name->target = plain_union(planner, step->op, open);
 		list_free(open);
 	}
-	step->list.other_tag = plain_union(planner, step->op, untagged);
+	step->list.other_tag = plain_union(planner, step->op, tags->untagged);
+}
+
+static void
+plan_dispatch(Planner *planner, VsoStep *step, List *branches)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "vso tags", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	VsoTags tags = vso_union_tags(planner->schema, branches);
+
+	MemoryContextSwitchTo(caller);
+	step->list.tag = tags.name;
+	planner->tags += tags.count;
+	if (vso_present(tags.name) && list_length(tags.untagged) <= MAX_UNTAGGED &&
+		planner->tags <= MAX_TAGS)
+		plan_tags(planner, step, branches, &tags);
+	MemoryContextDelete(scratch);
 }
 
 static const VsoStep *
-union_step(const Planner *planner, VsoOp op, List *viable)
+union_step(Planner *planner, VsoOp op, List *viable)
 {
 	VsoStep step = {.op = op};
 	ListCell *cell;
@@ -333,10 +364,8 @@ union_step(const Planner *planner, VsoOp op, List *viable)
 	}
 
 	step.list.steps = steps_for(planner, viable);
-	if (planner->kind == VSO_JSON_OBJECT)
-		step.list.tag = vso_union_tag(planner->schema, viable);
-	if (vso_present(step.list.tag))
-		plan_tags(planner, &step, viable);
+	if (planner->kind == VSO_JSON_OBJECT && planner->tags <= MAX_TAGS)
+		plan_dispatch(planner, &step, viable);
 	return make_step(planner, step);
 }
 

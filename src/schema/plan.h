@@ -133,6 +133,15 @@ struct VsoRun
 	struct memo_hash *memo;
 };
 
+/* How a union's branches constrain its tag. */
+typedef struct VsoTags
+{
+	VsoValue name;	/* absent if there is no tag */
+	List **allowed; /* by branch, pointers to VsoValues */
+	int count;		/* of those */
+	List *untagged; /* the branches that allow any value */
+} VsoTags;
+
 /* plan.c */
 extern void vso_plan(VsoSchema *schema);
 extern List *vso_steps_add(List *steps, const VsoStep *step);
@@ -142,7 +151,7 @@ extern const VsoStep *vso_conjunction(List *steps, List **made);
 extern void vso_fuse(List *made);
 
 /* tag.c */
-extern VsoValue vso_union_tag(const VsoSchema *schema, List *branches);
+extern VsoTags vso_union_tags(const VsoSchema *schema, List *branches);
 extern bool vso_tag_values(const VsoSchema *schema, const VsoNode *node, VsoValue tag,
 						   List **values);
 extern List *vso_listed_values(const VsoNode *node, VsoOp op);

@@ -15,6 +15,9 @@
 /* How many names are tried as a union's tag. */
 #define MAX_CANDIDATES 8
 
+/* A longer enum is data, such as a list of countries. */
+#define MAX_TAG_VALUES 100
+
 static List *
 add_conjuncts(List *nodes, const VsoNode *node)
 {
@@ -76,7 +79,9 @@ fixing_node(const VsoNode *node)
 	foreach (cell, conjuncts)
 	{
 		node = lfirst(cell);
-		if (found == NULL && (vso_present(node->constant) || vso_present(node->enumeration)))
+		if (found == NULL &&
+			(vso_present(node->constant) ||
+			 (vso_present(node->enumeration) && node->enumeration.len <= MAX_TAG_VALUES)))
 			found = node;
 	}
 	list_free(conjuncts);
@@ -154,44 +159,49 @@ add_candidates(Candidates *candidates, const VsoNode *node)
 	list_free(conjuncts);
 }
 
+/* "changes" gets how often the first allowed value differs from the last branch's. */
+static VsoTags
+tags_under(const VsoSchema *schema, List *branches, VsoValue name, int *changes)
+{
+	VsoTags tags = {name, palloc0(sizeof(List *) * list_length(branches))};
+	const VsoValue *previous = NULL;
+
+	*changes = 0;
+	for (int i = 0; i < list_length(branches); i++)
+	{
+		if (!vso_tag_values(schema, list_nth(branches, i), name, &tags.allowed[i]))
+			tags.untagged = lappend(tags.untagged, list_nth(branches, i));
+		if (tags.allowed[i] == NIL)
+			continue;
+		tags.count += list_length(tags.allowed[i]);
+		*changes +=
+			previous != NULL && !vso_equal(*previous, *(VsoValue *) linitial(tags.allowed[i]));
+		previous = linitial(tags.allowed[i]);
+	}
+	return tags;
+}
+
 /* Favours the name whose values change most often from branch to branch, then the fewest values. */
-VsoValue
-vso_union_tag(const VsoSchema *schema, List *branches)
+VsoTags
+vso_union_tags(const VsoSchema *schema, List *branches)
 {
 	Candidates candidates = {0};
-	VsoValue best = VSO_ABSENT;
+	VsoTags best = {0};
 	int best_changes = 0;
-	int best_values = 0;
 	ListCell *cell;
 
 	foreach (cell, branches)
 		add_candidates(&candidates, lfirst(cell));
-
 	for (int i = 0; i < candidates.count; i++)
 	{
-		const VsoValue *previous = NULL;
-		List *values = NIL;
-		int changes = 0;
+		int changes;
+		VsoTags tags = tags_under(schema, branches, candidates.names[i], &changes);
 
-		foreach (cell, branches)
+		if (changes > best_changes || (changes == best_changes && tags.count < best.count))
 		{
-			int first = list_length(values);
-
-			vso_tag_values(schema, lfirst(cell), candidates.names[i], &values);
-			if (list_length(values) == first)
-				continue;
-			changes +=
-				previous != NULL && !vso_equal(*previous, *(VsoValue *) list_nth(values, first));
-			previous = list_nth(values, first);
-		}
-		if (changes > best_changes ||
-			(changes == best_changes && list_length(values) < best_values))
-		{
-			best = candidates.names[i];
+			best = tags;
 			best_changes = changes;
-			best_values = list_length(values);
 		}
-		list_free(values);
 	}
 	return best;
 }
