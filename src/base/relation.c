@@ -99,19 +99,20 @@ retire(HTAB *entries, CacheEntry *entry)
 static void
 relation_changed(Datum arg, Oid relid)
 {
-	HTAB *entries = (HTAB *) DatumGetPointer(arg);
+	VsoRelationCache *cache = (VsoRelationCache *) DatumGetPointer(arg);
 	HASH_SEQ_STATUS all;
 	CacheEntry *entry;
 
+	cache->changes++;
 	if (OidIsValid(relid))
 	{
-		if ((entry = hash_search(entries, &relid, HASH_FIND, NULL)) != NULL)
-			retire(entries, entry);
+		if ((entry = hash_search(cache->entries, &relid, HASH_FIND, NULL)) != NULL)
+			retire(cache->entries, entry);
 		return;
 	}
-	hash_seq_init(&all, entries);
+	hash_seq_init(&all, cache->entries);
 	while ((entry = hash_seq_search(&all)) != NULL)
-		retire(entries, entry);
+		retire(cache->entries, entry);
 }
 
 void *
@@ -121,6 +122,7 @@ vso_relation_facts(VsoRelationCache *cache, Relation rel)
 	MemoryContext context;
 	MemoryContext previous;
 	CacheEntry *entry;
+	uint64 changes = cache->changes;
 	void *facts;
 
 	if (cache->entries == NULL)
@@ -128,7 +130,7 @@ vso_relation_facts(VsoRelationCache *cache, Relation rel)
 		HASHCTL options = {.keysize = sizeof(Oid), .entrysize = sizeof(CacheEntry)};
 
 		cache->entries = hash_create("vso relations", 16, &options, HASH_ELEM | HASH_BLOBS);
-		CacheRegisterRelcacheCallback(relation_changed, PointerGetDatum(cache->entries));
+		CacheRegisterRelcacheCallback(relation_changed, PointerGetDatum(cache));
 	}
 	if ((entry = hash_search(cache->entries, &relid, HASH_FIND, NULL)) != NULL)
 		return entry->facts;
@@ -141,5 +143,9 @@ vso_relation_facts(VsoRelationCache *cache, Relation rel)
 	entry = hash_search(cache->entries, &relid, HASH_ENTER, NULL);
 	entry->facts = facts;
 	MemoryContextSetParent(context, CacheMemoryContext);
+
+	/* An index can be replaced concurrently while it is read, and the news has then gone by. */
+	if (cache->changes != changes)
+		retire(cache->entries, entry);
 	return facts;
 }

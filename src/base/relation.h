@@ -22,6 +22,7 @@ typedef struct VsoRelationCache
 {
 	void *(*load)(Relation rel); /* returns a chunk of the current memory context */
 	HTAB *entries;
+	uint64 changes; /* how many invalidations it has heard of */
 } VsoRelationCache;
 
 /* The result lasts until the transaction ends, even if it has become stale. */
