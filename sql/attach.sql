@@ -27,6 +27,7 @@ SELECT vso.attach('t', 'body', 'attached', key_column => 'k', context_columns =>
 SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE tgrelid = 't'::regclass ORDER BY tgname \g (format=unaligned)
 SELECT vso.attach('t', 'body', 'attached', 'quarantine', key_column => 'k');
 SELECT vso.attach('t', 'other', 'attached', 'quarantine', key_column => 'k');
+SELECT vso.attach('t', 'other', 'attached@2', key_column => 'k');
 
 -- A trial of another version stands beside the guard, and sees the key while it is free.
 SELECT vso.attach('t', 'body', 'attached@2', 'warn', key_column => 'k');

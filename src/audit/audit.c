@@ -196,3 +196,16 @@ vso_audit_write(const VsoAuditEntry *entry)
 	else
 		vso_keep_row(&audit, &audit_unindexed, row.values, row.nulls);
 }
+
+void
+vso_audit_revoke(const pg_uuid_t *id)
+{
+	Datum key = UUIDPGetDatum(id);
+	AuditRow row;
+	HeapTuple tuple = vso_table_find(&audit, &key, row.values, row.nulls);
+
+	if (tuple == NULL)
+		return;
+	(void) vso_table_delete(&audit, tuple);
+	heap_freetuple(tuple);
+}

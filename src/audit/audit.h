@@ -25,4 +25,7 @@ typedef struct VsoAuditEntry
 /* An acceptance commits with the transaction.  A rejection is kept whatever that does. */
 extern void vso_audit_write(const VsoAuditEntry *entry);
 
+/* Takes back an acceptance of this transaction that has turned out to have no effect. */
+extern void vso_audit_revoke(const pg_uuid_t *id);
+
 #endif

@@ -62,13 +62,10 @@ vso_become(Oid role, VsoIdentity *previous)
 	GetUserIdAndSecContext(&previous->user, &previous->security_context);
 	SetUserIdAndSecContext(role, previous->security_context | SECURITY_LOCAL_USERID_CHANGE);
 	previous->guc_level = NewGUCNestLevel();
-	(void) set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
-							 GUC_ACTION_SAVE, true, 0, false);
+	vso_set_unless(false, "search_path", "pg_catalog, pg_temp");
 
 	/* PL/pgSQL reads a function's literals under the settings of its first call. */
-	if (!standard_conforming_strings)
-		(void) set_config_option("standard_conforming_strings", "on", PGC_USERSET, PGC_S_SESSION,
-								 GUC_ACTION_SAVE, true, 0, false);
+	vso_set_unless(standard_conforming_strings, "standard_conforming_strings", "on");
 }
 
 void

@@ -196,6 +196,59 @@ check_can_skip(Relation rel, List *others)
 	}
 }
 
+static bool
+share_column(const VsoGuard *a, const VsoGuard *b, VsoColumnUse use)
+{
+	return a->column[use] && b->column[use] && a->column[use]->attnum == b->column[use]->attnum;
+}
+
+static bool
+share_contract(const VsoGuard *a, const VsoGuard *b)
+{
+	size_t length = strcspn(a->contract, "@");
+
+	return strcspn(b->contract, "@") == length && strncmp(a->contract, b->contract, length) == 0;
+}
+
+/* Of two enforcing guards, neither may undo the other's work. */
+static void
+check_can_coexist(const VsoGuard *guard, List *others)
+{
+	ListCell *cell;
+
+	foreach (cell, others)
+	{
+		const VsoGuard *other = lfirst(cell);
+
+		if (other->mode == VSO_MODE_WARN)
+			continue;
+		if (share_column(guard, other, VSO_USE_DOC))
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("the guard on column \"%s\" has the same doc_column",
+						   other->column[VSO_USE_OUTPUT]->name),
+					errhint("Give each guard a doc_column of its own."));
+		if (share_column(guard, other, VSO_USE_KEY) && share_contract(guard, other))
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("the guard on column \"%s\" has the same contract and key_column",
+						   other->column[VSO_USE_OUTPUT]->name),
+					errdetail("The second guard would find each row's key taken by the first."),
+					errhint("Give each guard a key_column of its own."));
+	}
+}
+
+static void
+check_can_warn(const VsoGuard *guard, Relation rel, List *others)
+{
+	const VsoGuardColumn *doc = guard->column[VSO_USE_DOC];
+
+	if (doc != NULL && TupleDescAttr(RelationGetDescr(rel), doc->attnum - 1)->attnotnull &&
+		!vso_guards_enforce(others, doc->attnum))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("doc_column \"%s\" is NOT NULL", doc->name),
+				errdetail("In warn mode a rejected row is written too, and has no document."),
+				errhint("Drop the constraint, or leave out doc_column."));
+}
+
 static void
 run(const char *sql)
 {
@@ -313,6 +366,10 @@ vso_sql_attach(PG_FUNCTION_ARGS)
 	}
 	if (vso_guard_skips(guard))
 		check_can_skip(rel, others);
+	if (guard->mode == VSO_MODE_WARN)
+		check_can_warn(guard, rel, others);
+	else
+		check_can_coexist(guard, others);
 	table_close(rel, NoLock);
 
 	/* A rerun leaves a trial where it is. */

@@ -13,18 +13,23 @@
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/fmgroids.h"
+#include "utils/guc.h"
+#include "utils/json.h"
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
 #include "base/limits.h"
+#include "json/parse.h"
 #include "provider/output.h"
 #include "gate/columns.h"
+#include "gate/row_text.h"
 
 struct VsoColumns
 {
 	const VsoGuard *guard;
 	FmgrInfo *converters; /* for each column: to its text or, for ctx, to jsonb */
-	List *context; /* the positions of the context columns, in jsonb's order of their labels */
+	List *context;		/* the positions of the context columns, in jsonb's order of their labels */
+	bool needs_formats; /* to_jsonb() of a context column depends on the session's settings */
 };
 
 static bool
@@ -43,6 +48,17 @@ static int
 compare_labels(const char *a, const char *b)
 {
 	return strlen(a) != strlen(b) ? (int) strlen(a) - (int) strlen(b) : strcmp(a, b);
+}
+
+static bool
+depends_on_formats(Oid type)
+{
+	Oid element = get_element_type(type);
+
+	if (OidIsValid(element))
+		type = getBaseType(element);
+	return !vso_type_is_plain(type) && type != DATEOID && type != TIMESTAMPOID &&
+		   !type_is_enum(type);
 }
 
 static void
@@ -64,8 +80,9 @@ add_context_column(VsoColumns *columns, int position)
 	}
 	columns->context = list_insert_nth_int(columns->context, place, position);
 
-	if (is_text(column->type))
+	if (is_text(column->type) || column->type == TIMESTAMPTZOID || column->type == JSONOID)
 		return;
+	columns->needs_formats |= depends_on_formats(column->type);
 
 	/* to_jsonb() learns its argument's type from the expression that calls it. */
 	fmgr_info(F_TO_JSONB, converter);
@@ -107,18 +124,54 @@ string_value(const char *string, int len)
 	return (JsonbValue){.type = jbvString, .val.string = {len, unconstify(char *, string)}};
 }
 
+/* What to_jsonb() gives under the default settings in UTC.  Returns false where that would raise.
+ */
+static bool
+context_value(Oid type, FmgrInfo *to_jsonb, Datum value, JsonbValue *result)
+{
+	Jsonb *json;
+
+	if (type == TIMESTAMPTZOID)
+	{
+		const char *string = JsonEncodeDateTime(NULL, value, type, &(int){0});
+
+		*result = string_value(string, (int) strlen(string));
+		return true;
+	}
+	if (is_text(type) || type == JSONOID)
+	{
+		text *string = DatumGetTextPP(value);
+
+		*result = string_value(VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string));
+		if (type != JSONOID)
+			return true;
+		if ((json = vso_parse(result->val.string.val, result->val.string.len).doc) == NULL)
+			return false;
+	}
+	else
+		json = DatumGetJsonbP(FunctionCall1(to_jsonb, value));
+
+	if (!JsonbExtractScalar(&json->root, result))
+		JsonbToJsonbValue(json, result);
+	return true;
+}
+
+/* An approval is bound to the context, which must therefore be the same in every session. */
 static Jsonb *
-build_context(VsoColumns *columns, TupleTableSlot *row)
+build_context(VsoColumns *columns, TupleTableSlot *row, bool *unusable)
 {
 	int npairs = list_length(columns->context);
 	JsonbValue object = {.type = jbvObject, .val.object.nPairs = npairs};
 	JsonbParseState *state = NULL;
 	bool flat = true;
+	int level = 0;
 	ListCell *cell;
 
 	if (npairs == 0)
 		return vso_empty_context();
 
+	if (columns->needs_formats)
+		level = vso_formats_pin(true);
 	object.val.object.pairs = palloc(sizeof(JsonbPair) * npairs);
 	foreach (cell, columns->context)
 	{
@@ -130,24 +183,13 @@ build_context(VsoColumns *columns, TupleTableSlot *row)
 		pair->key = string_value(column->label, (int) strlen(column->label));
 		if (isnull)
 			pair->value.type = jbvNull;
-		else if (is_text(column->type))
-		{
-			text *string = DatumGetTextPP(value);
-
-			pair->value = string_value(VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string));
-		}
-		else
-		{
-			Jsonb *json =
-				DatumGetJsonbP(FunctionCall1(&columns->converters[lfirst_int(cell)], value));
-
-			if (!JsonbExtractScalar(&json->root, &pair->value))
-			{
-				JsonbToJsonbValue(json, &pair->value);
-				flat = false;
-			}
-		}
+		else if (!context_value(column->type, &columns->converters[lfirst_int(cell)], value,
+								&pair->value))
+			*unusable = true;
+		flat &= pair->value.type != jbvBinary;
 	}
+	if (level != 0)
+		AtEOXact_GUC(false, level);
 
 	/* Pushing the object unpacks the containers in it. */
 	return JsonbValueToJsonb(flat ? &object : pushJsonbValue(&state, WJB_VALUE, &object));
@@ -219,7 +261,7 @@ vso_columns_request(VsoColumns *columns, TupleTableSlot *row, bool named_princip
 			continue;
 		if (column->use == VSO_USE_KEY)
 			key = OutputFunctionCall(converter, value);
-		else if (column->use == VSO_USE_PRINCIPAL && named_principal)
+		else if (column->use == VSO_USE_PRINCIPAL)
 			principal = OutputFunctionCall(converter, value);
 		else if (column->use == VSO_USE_ATTEMPT)
 			request->attempt = (int32) Max(1, Min(integer_value(column, value), PG_INT32_MAX));
@@ -238,8 +280,9 @@ vso_columns_request(VsoColumns *columns, TupleTableSlot *row, bool named_princip
 	request->bad_principal = is_unusable(principal);
 	vso_action_start(&request->action,
 					 vso_contract_get(guard->contract, (int32) version, VSO_MAY_ADMIT),
-					 request->bad_key ? NULL : key, request->bad_principal ? NULL : principal);
-	request->action.context = build_context(columns, row);
+					 request->bad_key ? NULL : key,
+					 request->bad_principal || !named_principal ? NULL : principal);
+	request->action.context = build_context(columns, row, &request->bad_context);
 }
 
 bool

@@ -18,7 +18,7 @@ extern VsoColumns *vso_columns_prepare(const VsoGuard *guard);
 /* Gives a zeroed request its output. */
 extern void vso_columns_output(const VsoGuard *guard, TupleTableSlot *row, VsoRequest *request);
 
-/* Fills in the rest of the request.  Without "named_principal", that column is not read. */
+/* Fills in the rest of the request.  Without "named_principal", the caller is the principal. */
 extern void vso_columns_request(VsoColumns *columns, TupleTableSlot *row, bool named_principal,
 								VsoRequest *request);
 

@@ -15,6 +15,7 @@
 #include "base/compat.h"
 #include "base/quiet.h"
 #include "provider/output.h"
+#include "gate/recheck.h"
 #include "gate/verdict.h"
 
 PG_FUNCTION_INFO_V1(vso_sql_validate);
@@ -22,14 +23,14 @@ PG_FUNCTION_INFO_V1(vso_sql_admit);
 PG_FUNCTION_INFO_V1(vso_sql_enforce);
 PG_FUNCTION_INFO_V1(vso_sql_resume);
 
-/* What the catalog says of the overload that a call site uses. */
 typedef struct CallSite
 {
 	Oid output_type;
-	TupleDesc verdict_desc; /* NULL for enforce */
+	TupleDesc verdict_desc;	   /* NULL for enforce */
+	VsoAdmissions *admissions; /* made on first use */
 } CallSite;
 
-static const CallSite *
+static CallSite *
 call_site(FunctionCallInfo fcinfo)
 {
 	if (fcinfo->flinfo->fn_extra == NULL)
@@ -110,11 +111,26 @@ read_request(FunctionCallInfo fcinfo, VsoRequest *request)
 }
 
 static void
+judge(FunctionCallInfo fcinfo, VsoRequest *request, VsoVerdict *verdict)
+{
+	CallSite *site = call_site(fcinfo);
+
+	if (request->purpose != VSO_ADMIT)
+	{
+		vso_judge(request, verdict);
+		return;
+	}
+	if (site->admissions == NULL)
+		site->admissions = vso_admissions_create(fcinfo->flinfo);
+	vso_admit_once(site->admissions, request, verdict);
+}
+
+static void
 return_verdict(FunctionCallInfo fcinfo, VsoRequest *request)
 {
 	VsoVerdict verdict;
 
-	vso_judge(request, &verdict);
+	judge(fcinfo, request, &verdict);
 	vso_verdict_return(request, &verdict, call_site(fcinfo)->verdict_desc,
 					   (ReturnSetInfo *) fcinfo->resultinfo);
 }
@@ -156,7 +172,7 @@ vso_sql_enforce(PG_FUNCTION_ARGS)
 	vso_quiet_begin(&quiet);
 	PreventCommandIfReadOnly("vso.enforce()");
 	read_request(fcinfo, &request);
-	vso_judge(&request, &verdict);
+	judge(fcinfo, &request, &verdict);
 	if (verdict.failure != VSO_OK)
 		vso_verdict_raise(&request, &verdict, NULL);
 	vso_quiet_end(&quiet);

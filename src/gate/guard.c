@@ -226,8 +226,7 @@ fault_missing(VsoGuard *guard, Relation rel, const Trigger *present, const char 
 			vso_guard_call(present->tgnargs, present->tgargs)));
 }
 
-/* Checks that the guard's triggers are complete.  Returns the one that lists the columns, if any.
- */
+/* Checks that the guard's triggers are complete.  Returns any that lists the columns. */
 static const Trigger *
 check_triggers(VsoGuard *guard, Relation rel, const TriggerDesc *triggers, const Trigger *member)
 {
@@ -403,6 +402,26 @@ vso_guards_of(Relation rel)
 		seen = list_concat(seen, ((VsoGuard *) llast(guards))->triggers);
 	}
 	return guards;
+}
+
+bool
+vso_guards_enforce(List *guards, AttrNumber attnum)
+{
+	ListCell *cell;
+	ListCell *column;
+
+	foreach (cell, guards)
+	{
+		const VsoGuard *guard = lfirst(cell);
+
+		foreach (column, guard->columns)
+		{
+			if (guard->mode != VSO_MODE_WARN &&
+				((VsoGuardColumn *) lfirst(column))->attnum == attnum)
+				return true;
+		}
+	}
+	return false;
 }
 
 bool

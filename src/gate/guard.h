@@ -67,6 +67,9 @@ extern bool vso_guard_fires(const VsoGuard *guard);
 /* Raises the guard's problem, if it has one. */
 extern void vso_guard_require_sound(const VsoGuard *guard, Relation rel);
 
+/* Does one of the enforcing guards in the list read or write this column? */
+extern bool vso_guards_enforce(List *guards, AttrNumber column);
+
 extern bool vso_same_guard(const Trigger *a, const Trigger *b);
 
 /* The guarded columns' labels, each once. */

@@ -26,7 +26,6 @@ typedef struct Judgement
 	const VsoContract *contract;
 	VsoVerdict *verdict;
 	const VsoOutput *output; /* NULL without an envelope */
-	const char *profile_revision;
 	VsoVerdict before_key;
 	List *fired; /* the confirm rules that ask for approval */
 } Judgement;
@@ -166,7 +165,7 @@ undo_export(Judgement *j)
 
 	restored = vso_exports_restore(j->contract->exports, j->output ? j->output->provider : NULL,
 								   j->output ? j->output->model : NULL, j->action->doc);
-	j->profile_revision = restored.profile_revision;
+	j->verdict->profile_revision = restored.profile_revision;
 	if (restored.failure != VSO_OK)
 		return reject_with(j, VSO_GATE_PROVIDER, restored.failure, restored.findings);
 	j->action->doc = restored.doc;
@@ -195,6 +194,15 @@ check_principal(Judgement *j)
 	return !j->request->bad_principal ||
 		   reject_saying(j, VSO_UNAUTHORIZED,
 						 "a principal is 1 to " CppAsString2(VSO_MAX_KEY_BYTES) " bytes long");
+}
+
+static bool
+check_context(Judgement *j)
+{
+	return !j->request->bad_context ||
+		   reject_saying(
+			   j, VSO_RULE_ERROR,
+			   "a json context column has a repeated property, or a value that jsonb cannot hold");
 }
 
 static bool
@@ -344,6 +352,7 @@ claim(Judgement *j)
 	}
 	if (j->fired != NIL)
 		vso_confirmation_use(action, &j->verdict->confirmation);
+	j->verdict->spent = action->key != NULL || j->fired != NIL || vso_versions_exist(action);
 	return true;
 }
 
@@ -360,7 +369,7 @@ run_gates(Judgement *j)
 		return false;
 	if (purpose == VSO_SHAPE)
 		return true;
-	if (!(check_principal(j) && check_against_data(j)))
+	if (!(check_principal(j) && check_context(j) && check_against_data(j)))
 		return false;
 	if (purpose == VSO_VALIDATE)
 		return true;
@@ -370,19 +379,19 @@ run_gates(Judgement *j)
 	return true;
 }
 
-static void
-write_audit(const Judgement *j)
+void
+vso_verdict_audit(const VsoRequest *request, const VsoVerdict *verdict)
 {
-	VsoAuditEntry entry = {.action = j->action,
-						   .failure = j->verdict->class_name,
-						   .gate = j->verdict->gate,
-						   .gates = j->verdict->gates,
-						   .attempt = j->request->attempt,
-						   .guard_mode = j->request->guard_mode,
-						   .output = j->output,
-						   .profile_revision = j->profile_revision,
-						   .errors = j->verdict->errors,
-						   .warnings = j->verdict->warnings};
+	VsoAuditEntry entry = {.action = &request->action,
+						   .failure = verdict->class_name,
+						   .gate = verdict->gate,
+						   .gates = verdict->gates,
+						   .attempt = request->attempt,
+						   .guard_mode = request->guard_mode,
+						   .output = request->outputs ? linitial(request->outputs) : NULL,
+						   .profile_revision = verdict->profile_revision,
+						   .errors = verdict->errors,
+						   .warnings = verdict->warnings};
 
 	vso_audit_write(&entry);
 }
@@ -404,7 +413,7 @@ vso_judge(VsoRequest *request, VsoVerdict *verdict)
 		verdict->next = VSO_NEXT_EXHAUSTED;
 
 	if (request->audited)
-		write_audit(&j);
+		vso_verdict_audit(request, verdict);
 }
 
 Jsonb *

@@ -31,9 +31,10 @@ typedef struct VsoRequest
 	List *outputs; /* of VsoOutput; more than one is ambiguous */
 	bool restored; /* action.doc has been here before, and any export is already undone */
 
-	/* A guarded row's key or principal is unusable.  That must cost the row, not the batch. */
+	/* One of a guarded row's other values is unusable.  That must cost the row, not the batch. */
 	bool bad_key;
 	bool bad_principal;
+	bool bad_context;
 } VsoRequest;
 
 typedef struct VsoVerdict
@@ -47,10 +48,15 @@ typedef struct VsoVerdict
 	List *warnings;
 	Jsonb *result; /* a duplicate's, or NULL */
 	VsoConfirmation confirmation;
+	const char *profile_revision; /* of the export that was undone, or NULL */
+	bool spent;					  /* a key, a version or an approval has been used up */
 } VsoVerdict;
 
 /* Judges one request, leaving the checked document in request->action.doc. */
 extern void vso_judge(VsoRequest *request, VsoVerdict *verdict);
+
+/* Writes the audit row, as vso_judge() does itself for a request that is "audited". */
+extern void vso_verdict_audit(const VsoRequest *request, const VsoVerdict *verdict);
 
 /* The context of a caller who gives none. */
 extern Jsonb *vso_empty_context(void);

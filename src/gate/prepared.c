@@ -10,7 +10,11 @@
 #include "catalog/pg_trigger.h"
 #include "common/hashfn.h"
 #include "common/pg_prng.h"
+#include "miscadmin.h"
+#include "partitioning/partdesc.h"
+#include "storage/lmgr.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 
 #include "base/relation.h"
 #include "gate/prepared.h"
@@ -63,6 +67,18 @@ attached_table(Relation rel, const Trigger *trigger)
 	return relid;
 }
 
+/* A trial must not change what an enforcing guard reads or has written. */
+static void
+yield_doc_column(VsoGuard *guard, List *guards)
+{
+	const VsoGuardColumn *doc = guard->column[VSO_USE_DOC];
+
+	if (guard->mode != VSO_MODE_WARN || doc == NULL || !vso_guards_enforce(guards, doc->attnum))
+		return;
+	guard->columns = list_delete_ptr(guard->columns, unconstify(VsoGuardColumn *, doc));
+	guard->column[VSO_USE_DOC] = NULL;
+}
+
 /* Returns an array that ends with a NULL guard. */
 static void *
 prepare_guards(Relation rel)
@@ -73,9 +89,10 @@ prepare_guards(Relation rel)
 
 	foreach (cell, guards)
 	{
-		const VsoGuard *guard = lfirst(cell);
+		VsoGuard *guard = lfirst(cell);
 		const Trigger *trigger = linitial(guard->triggers);
 
+		yield_doc_column(guard, guards);
 		all[foreach_current_index(cell)] =
 			(VsoPreparedGuard){guard, guard_identity(trigger), attached_table(rel, trigger),
 							   guard->problem == NULL ? vso_columns_prepare(guard) : NULL};
@@ -111,8 +128,55 @@ vso_prepared_guard(Relation rel, const Trigger *trigger)
 				errmsg("a guard of table \"%s\" was dropped while it had rows to check",
 					   RelationGetRelationName(rel)),
 				errhint("Attach and detach in a statement of their own."));
-	vso_guard_require_sound(prepared->guard, rel);
+	if (prepared->guard->mode != VSO_MODE_WARN)
+		vso_guard_require_sound(prepared->guard, rel);
 	if (trigger->tgnattr > 0)
 		vso_guard_require_sound(&misfired, rel);
 	return prepared;
+}
+
+static bool
+has_trigger_like(Relation rel, const Trigger *like)
+{
+	for (int i = 0; rel->trigdesc != NULL && i < rel->trigdesc->numtriggers; i++)
+	{
+		const Trigger *trigger = &rel->trigdesc->triggers[i];
+
+		if (trigger->tgtype == like->tgtype && trigger->tgenabled == like->tgenabled &&
+			vso_same_guard(trigger, like))
+			return true;
+	}
+	return false;
+}
+
+/* Does the trigger fire alike in every partition that this transaction may be updating? */
+static bool
+fires_below(Oid relid, const Trigger *trigger)
+{
+	Relation rel = table_open(relid, AccessShareLock);
+	bool fires = true;
+
+	check_stack_depth();
+	if (rel->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
+		fires = has_trigger_like(rel, trigger);
+	else
+	{
+		PartitionDesc partitions = RelationGetPartitionDesc(rel, false);
+
+		for (int i = 0; fires && i < partitions->nparts; i++)
+		{
+			if (!partitions->is_leaf[i] ||
+				CheckRelationOidLockedByMe(partitions->oids[i], RowExclusiveLock, false))
+				fires = fires_below(partitions->oids[i], trigger);
+		}
+	}
+	table_close(rel, NoLock);
+	return fires;
+}
+
+bool
+vso_prepared_sees_moves(const VsoPreparedGuard *prepared, const Trigger *before)
+{
+	return !get_rel_relispartition(prepared->table) &&
+		   (!before->tgisclone || fires_below(prepared->table, before));
 }

@@ -15,7 +15,16 @@ typedef struct VsoPreparedGuard
 	VsoColumns *columns;
 } VsoPreparedGuard;
 
-/* The guard that a trigger fires for, until the transaction ends.  Raises if it cannot work. */
+/*
+ * The guard that a trigger fires for, until the transaction ends.  Raises if it cannot work, unless
+ * it is in warn mode.
+ */
 extern const VsoPreparedGuard *vso_prepared_guard(Relation rel, const Trigger *trigger);
+
+/*
+ * Would the guard have fired for the UPDATE, if the INSERT that fires "before" were a move between
+ * partitions?  Not if its table has become a partition, or it is disabled on one of its own.
+ */
+extern bool vso_prepared_sees_moves(const VsoPreparedGuard *prepared, const Trigger *before);
 
 #endif

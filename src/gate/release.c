@@ -19,7 +19,7 @@
 #include "base/store.h"
 #include "gate/release.h"
 #include "gate/row_text.h"
-#include "gate/tally.h"
+#include "gate/statement.h"
 #include "gate/verdict.h"
 
 PG_FUNCTION_INFO_V1(vso_sql_release);
@@ -42,7 +42,7 @@ static VsoRelease *current;
 
 /* One row for each stored column.  The attnum is given only if it still means what it did. */
 static VsoQuery lock_row = {
-	"SELECT q.state_now, q.relation::oid, q.principal, q.delegated, d.key, d.value,"
+	"SELECT q.state, q.state_now, q.relation::oid, q.principal, q.delegated, d.key, d.value,"
 	" d.key = q.column_name, CASE WHEN q.relation_oid = q.relation"
 	" THEN array_position(q.column_names, d.key) END"
 	" FROM vso_store.lock_quarantined($1, $2) q, jsonb_each_text(q.row_data) d",
@@ -53,6 +53,7 @@ static VsoQuery lock_row = {
 enum
 {
 	STORED_STATE,
+	STORED_STATE_NOW,
 	STORED_TABLE,
 	STORED_PRINCIPAL,
 	STORED_DELEGATED,
@@ -127,6 +128,14 @@ find_column(Relation rel, const VsoRows *stored, uint64 i)
 		errmsg("column \"%s\" of the quarantined row is no longer in table \"%s\"", name,
 			   RelationGetRelationName(rel)),
 		errhint("Insert the row yourself from row_data in vso.quarantine, then call vso.discard."));
+}
+
+/* The client, who owns the row, is still told what a constraint has to say of it. */
+static void
+keep_row_from_log(void *arg)
+{
+	if (ERRCODE_TO_CATEGORY(geterrcode()) == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION)
+		errdetail_log("The detail is not logged, since it may hold the row's values.");
 }
 
 static void
@@ -230,18 +239,19 @@ renew_verdict(Datum id, Datum verdict)
 	(void) vso_store_query(&query, args, nulls);
 }
 
-static VsoRows
-lock_open_row(Datum id, bool id_is_null)
+static bool
+is_open(const VsoRows *stored, int column)
 {
-	VsoRows stored = vso_store_query(&lock_row, (Datum[]){ObjectIdGetDatum(GetUserId()), id},
-									 (bool[]){false, id_is_null});
-	const char *state = vso_rows_cstring(&stored, 0, STORED_STATE);
+	return strcmp(vso_rows_cstring(stored, 0, column), "open") == 0;
+}
 
-	if (strcmp(state, "open") != 0)
+static void
+require_open(const VsoRows *stored, int column)
+{
+	if (!is_open(stored, column))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("the quarantined row is already %s", state),
+				errmsg("the quarantined row is already %s", vso_rows_cstring(stored, 0, column)),
 				errhint("Only rows in state \"open\" can be released."));
-	return stored;
 }
 
 Datum
@@ -252,11 +262,19 @@ vso_sql_release(PG_FUNCTION_ARGS)
 	VsoRelease release = {.trigger_depth = vso_trigger_depth() + 1,
 						  .context = CurrentMemoryContext};
 	ErrorContextCallback quiet;
+	ErrorContextCallback no_values = {.previous = &quiet, .callback = keep_row_from_log};
 	VsoRows stored;
 
 	vso_quiet_begin(&quiet);
 	PreventCommandIfReadOnly("vso.release()");
-	stored = lock_open_row(id, PG_ARGISNULL(0));
+	stored = vso_store_query(&lock_row, (Datum[]){ObjectIdGetDatum(GetUserId()), id},
+							 (bool[]){false, PG_ARGISNULL(0)});
+
+	/*
+	 * A row that only its key supersedes gets its verdict from the guard.  An error would fail the
+	 * statement that has just released another attempt with that key.
+	 */
+	require_open(&stored, STORED_STATE);
 	release.table = DatumGetObjectId(vso_rows_value(&stored, 0, STORED_TABLE));
 	if (corrected == NULL)
 	{
@@ -265,12 +283,17 @@ vso_sql_release(PG_FUNCTION_ARGS)
 	}
 	(void) get_call_result_type(fcinfo, NULL, &release.verdict_desc);
 
+	error_context_stack = &no_values;
 	insert_row(&release, &stored, corrected);
+	error_context_stack = no_values.previous;
 
 	/* A correction that fails says nothing about the stored row. */
 	if (release.ok)
+	{
+		require_open(&stored, STORED_STATE_NOW);
 		close_row(id);
-	else if (corrected == NULL)
+	}
+	else if (corrected == NULL && is_open(&stored, STORED_STATE_NOW))
 		renew_verdict(id, release.verdict);
 	vso_quiet_end(&quiet);
 	return release.verdict;

@@ -9,38 +9,51 @@
 
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "pgtime.h"
+#include "utils/array.h"
+#include "utils/bytea.h"
+#include "utils/float.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/pg_locale.h"
+#include "utils/xml.h"
 
+#include "base/store.h"
 #include "json/print.h"
 #include "gate/row_text.h"
 
-/* Every setting on which a built-in type's text depends, unless that text says what it means. */
-static const char *const settings[][2] = {
-	{"DateStyle", "ISO"},
-	{"IntervalStyle", "postgres"},
-	{"extra_float_digits", "3"},
-	{"lc_monetary", "C"},
-	{"array_nulls", "on"},
-	{"xmloption", "content"},
-	{"search_path", "pg_catalog, pg_temp"},
-};
-
-/* Returns the level to pass to AtEOXact_GUC(). */
-static int
-pin_settings(void)
+int
+vso_formats_pin(bool in_utc)
 {
 	int level = NewGUCNestLevel();
+	long offset;
 
-	for (int i = 0; i < lengthof(settings); i++)
-		(void) set_config_option(settings[i][0], settings[i][1], PGC_USERSET, PGC_S_SESSION,
-								 GUC_ACTION_SAVE, true, 0, false);
+	vso_set_unless(DateStyle == USE_ISO_DATES, "DateStyle", "ISO");
+	vso_set_unless(IntervalStyle == INTSTYLE_POSTGRES, "IntervalStyle", "postgres");
+	vso_set_unless(extra_float_digits > 0, "extra_float_digits", "1");
+	vso_set_unless(bytea_output == BYTEA_OUTPUT_HEX, "bytea_output", "hex");
+	if (in_utc)
+		vso_set_unless(pg_get_timezone_offset(session_timezone, &offset) && offset == 0, "TimeZone",
+					   "GMT");
 	return level;
 }
 
-static bool
-depends_on_settings(Oid type)
+/* Every setting on which a built-in type's text depends, unless that text says what it means. */
+static int
+pin_settings(void)
+{
+	int level = vso_formats_pin(false);
+
+	vso_set_unless(strcmp(locale_monetary, "C") == 0, "lc_monetary", "C");
+	vso_set_unless(Array_nulls, "array_nulls", "on");
+	vso_set_unless(xmloption == XMLOPTION_CONTENT, "xmloption", "content");
+	vso_set_unless(false, "search_path", "pg_catalog, pg_temp");
+	return level;
+}
+
+bool
+vso_type_is_plain(Oid type)
 {
 	switch (type)
 	{
@@ -54,14 +67,18 @@ depends_on_settings(Oid type)
 		case UUIDOID:
 		case JSONOID:
 		case JSONBOID:
-			return false;
-		case DATEOID:
-		case TIMESTAMPOID:
-		case TIMESTAMPTZOID:
-			return DateStyle != USE_ISO_DATES;
-		default:
 			return true;
+		default:
+			return false;
 	}
+}
+
+static bool
+needs_pinning(Oid type)
+{
+	if (type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID)
+		return DateStyle != USE_ISO_DATES;
+	return !vso_type_is_plain(type);
 }
 
 static bool
@@ -110,7 +127,7 @@ vso_row_print(TupleTableSlot *row, FmgrInfo *outputs)
 		{
 			char *string;
 
-			if (level == 0 && depends_on_settings(attr->atttypid))
+			if (level == 0 && needs_pinning(attr->atttypid))
 				level = pin_settings();
 			string = outputs[i].fn_oid == F_JSONB_OUT
 						 ? vso_print(DatumGetJsonbP(row->tts_values[i]))
@@ -125,16 +142,32 @@ vso_row_print(TupleTableSlot *row, FmgrInfo *outputs)
 	return JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_OBJECT, NULL));
 }
 
+/* An input function's own message quotes the value. */
+static void
+hide_value(void *arg)
+{
+	Form_pg_attribute attr = arg;
+
+	if (ERRCODE_TO_CATEGORY(geterrcode()) != ERRCODE_DATA_EXCEPTION)
+		return;
+	errmsg("the value for column \"%s\" is not valid for its type", NameStr(attr->attname));
+	errdetail("The value is not shown, since this error reaches the server log.");
+	errhint("Correct the value, or insert the row yourself from row_data in vso.quarantine.");
+}
+
 Datum
 vso_column_read(Form_pg_attribute attr, char *string)
 {
+	ErrorContextCallback hide = {error_context_stack, hide_value, attr};
 	int level = pin_settings();
 	Oid function;
 	Oid parameter;
 	Datum value;
 
 	getTypeInputInfo(attr->atttypid, &function, &parameter);
+	error_context_stack = &hide;
 	value = OidInputFunctionCall(function, string, parameter, attr->atttypmod);
+	error_context_stack = hide.previous;
 	AtEOXact_GUC(false, level);
 	return value;
 }

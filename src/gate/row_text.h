@@ -8,6 +8,15 @@
 #include "executor/tuptable.h"
 #include "utils/jsonb.h"
 
+/*
+ * Pins the settings by which dates, intervals, floats and bytea are written.  Returns the level to
+ * pass to AtEOXact_GUC().
+ */
+extern int vso_formats_pin(bool in_utc);
+
+/* Can no setting change the text of this type's values? */
+extern bool vso_type_is_plain(Oid type);
+
 /* A descriptor's output functions, prepared in the current memory context. */
 extern FmgrInfo *vso_row_outputs(TupleDesc desc);
 

@@ -7,35 +7,56 @@
  * a sum, the AFTER trigger takes off that of the values written, and the sum must be zero when the
  * outermost statement ends, and again before commit.  That needs no memory for each row.
  *
+ * A trial, and most admissions without a key, leave nothing but an audit row.  That can be taken
+ * back, so the statement need not fail.  Those guards list their rows in place of summing them.
+ * AFTER triggers fire in the order of the rows, and so usually tick off the list from its start.
+ *
  * Hooks find a statement's end, since statement triggers miss a write straight to a partition.
  * The hooks cannot catch the end of a COPY that itself loaded the library; the next statement or
  * the commit then fails in its place.
- *
- * A guard in warn mode must not fail a statement.  It lists its rows instead, and takes back the
- * acceptances of those that were not written.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "tcop/utility.h"
-#include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "base/quiet.h"
-#include "base/store.h"
+#include "audit/audit.h"
+#include "gate/statement.h"
 #include "gate/tally.h"
 
+/* Of the entries with one hash, the written ones answer for the others in this order. */
+typedef enum EntryKind
+{
+	WRITTEN,		  /* and must have been let through */
+	WRITTEN_IN_TRIAL, /* whether it was or not */
+	MUST_BE_WRITTEN,
+	MAY_BE_WRITTEN, /* a trial let it through, and did not accept it */
+	REVOCABLE
+} EntryKind;
+
+#define KIND_BITS 3
+
+typedef struct Entry
+{
+	uint64 hash : 64 - KIND_BITS;
+	uint64 kind : KIND_BITS;
+	pg_uuid_t audit_id; /* if REVOCABLE */
+} Entry;
+
+/* Entries never change until the tally is settled, so a copy of this is all that a rollback needs.
+ */
 typedef struct Tally
 {
 	uint64 sum;
 	int64 rows;
-	uint64 trial_sum;
-	size_t ntrials;
+	size_t nentries;
+	size_t nticked; /* so many of the first entries are known to be written */
 } Tally;
 
 /* The tally as it was before a subtransaction first changed it. */
@@ -46,147 +67,158 @@ typedef struct SavedTally
 	struct SavedTally *outer;
 } SavedTally;
 
-/* One firing of a guard in warn mode. */
-typedef struct Trial
-{
-	uint64 hash;
-	enum
-	{
-		TRIAL_WRITTEN,
-		TRIAL_REJECTED,
-		TRIAL_ACCEPTED
-	} event;
-	pg_uuid_t audit_id;
-} Trial;
-
 static Tally tally;
 static Oid last_table;
-static dlist_head statements = DLIST_STATIC_INIT(statements);
 
 /* These live in TopTransactionContext. */
 static SavedTally *saved;
-static Trial *trials;
-static size_t trials_capacity;
+static Entry *entries;
+static size_t capacity;
 
 static ExecutorEnd_hook_type previous_executor_end;
 static ProcessUtility_hook_type previous_process_utility;
 
 static void
-save_for_rollback(void)
+prepare_change(const VsoPreparedGuard *prepared)
 {
 	SubTransactionId subxact = GetCurrentSubTransactionId();
-	SavedTally *entry;
+	SavedTally *copy;
 
+	last_table = prepared->table;
 	if (subxact == TopSubTransactionId || (saved != NULL && saved->subxact == subxact))
 		return;
-	entry = MemoryContextAlloc(TopTransactionContext, sizeof(SavedTally));
-	*entry = (SavedTally){subxact, tally, saved};
-	saved = entry;
+	copy = MemoryContextAlloc(TopTransactionContext, sizeof(SavedTally));
+	*copy = (SavedTally){subxact, tally, saved};
+	saved = copy;
 }
 
-void
-vso_tally_admitted(Oid table, uint64 hash)
+static bool
+lists_rows(const VsoGuard *guard)
 {
-	save_for_rollback();
-	tally.sum += hash;
-	tally.rows++;
-	last_table = table;
+	return guard->mode == VSO_MODE_WARN || (guard->column[VSO_USE_KEY] == NULL && !guard->response);
 }
 
-void
-vso_tally_written(Oid table, uint64 hash)
+static Entry *
+add_entry(uint64 hash, EntryKind kind)
 {
-	save_for_rollback();
-	tally.sum -= hash;
-	tally.rows--;
-	last_table = table;
-}
-
-static void
-add_trial(Trial trial)
-{
-	save_for_rollback();
-	if (tally.ntrials == trials_capacity)
+	if (tally.nentries == capacity)
 	{
-		size_t capacity = Max(trials_capacity * 2, 16);
+		size_t larger = Max(capacity * 2, 16);
 
-		trials = trials ? repalloc_huge(trials, capacity * sizeof(Trial))
-						: MemoryContextAlloc(TopTransactionContext, capacity * sizeof(Trial));
-		trials_capacity = capacity;
+		entries = entries ? repalloc_huge(entries, larger * sizeof(Entry))
+						  : MemoryContextAlloc(TopTransactionContext, larger * sizeof(Entry));
+		capacity = larger;
 	}
-	trials[tally.ntrials++] = trial;
-	tally.trial_sum += trial.event == TRIAL_WRITTEN ? -trial.hash : trial.hash;
+	entries[tally.nentries] = (Entry){hash >> KIND_BITS, kind};
+	return &entries[tally.nentries++];
 }
 
 void
-vso_tally_tried(uint64 hash, const pg_uuid_t *audit_id)
+vso_tally_passed(const VsoPreparedGuard *prepared, uint64 hash, const pg_uuid_t *revocable)
 {
-	add_trial(audit_id ? (Trial){hash, TRIAL_ACCEPTED, *audit_id} : (Trial){hash, TRIAL_REJECTED});
-}
-
-void
-vso_tally_trial_written(uint64 hash)
-{
-	add_trial((Trial){hash, TRIAL_WRITTEN});
-}
-
-static int
-compare_trials(const void *a, const void *b, void *arg)
-{
-	const Trial *x = a;
-	const Trial *y = b;
-
-	if (x->hash != y->hash)
-		return x->hash < y->hash ? -1 : 1;
-	return (int) x->event - (int) y->event;
-}
-
-static void
-retract_unwritten_trials(size_t ntrials)
-{
-	static VsoQuery retract = {"DELETE FROM vso_store.audit WHERE id = $1", 1, {UUIDOID}, true};
-	size_t written = 0;
-
-	qsort_interruptible(trials, ntrials, sizeof(Trial), compare_trials, NULL);
-	for (size_t i = 0; i < ntrials; i++)
+	prepare_change(prepared);
+	if (!lists_rows(prepared->guard))
 	{
-		Datum id = UUIDPGetDatum(&trials[i].audit_id);
-
-		CHECK_FOR_INTERRUPTS();
-		if (i > 0 && trials[i].hash != trials[i - 1].hash)
-			written = 0;
-
-		if (trials[i].event == TRIAL_WRITTEN)
-			written++;
-		else if (written > 0)
-			written--;
-		else if (trials[i].event == TRIAL_ACCEPTED)
-			(void) vso_store_query(&retract, &id, NULL);
+		tally.sum += hash;
+		tally.rows++;
 	}
+	else if (revocable != NULL)
+		add_entry(hash, REVOCABLE)->audit_id = *revocable;
+	else
+		add_entry(hash, prepared->guard->mode == VSO_MODE_WARN ? MAY_BE_WRITTEN : MUST_BE_WRITTEN);
+}
+
+void
+vso_tally_written(const VsoPreparedGuard *prepared, uint64 hash)
+{
+	prepare_change(prepared);
+	if (!lists_rows(prepared->guard))
+	{
+		tally.sum -= hash;
+		tally.rows--;
+	}
+	else if (tally.nticked < tally.nentries && entries[tally.nticked].hash == hash >> KIND_BITS &&
+			 entries[tally.nticked].kind >= MUST_BE_WRITTEN)
+		tally.nticked++;
+	else
+		add_entry(hash, prepared->guard->mode == VSO_MODE_WARN ? WRITTEN_IN_TRIAL : WRITTEN);
+}
+
+static const char *
+last_table_name(void)
+{
+	const char *name = get_rel_name(last_table);
+
+	return name != NULL ? name : "(dropped)";
 }
 
 static void
-raise_imbalance(void)
+raise_unwritten(void)
 {
-	const char *table = get_rel_name(last_table);
-
-	if (table == NULL)
-		table = "(dropped)";
-
-	if (tally.rows > 0)
-		ereport(
-			ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
-			errmsg("a row admitted for table \"%s\" was not written", table),
-			errdetail(
-				"ON CONFLICT or another trigger left it out, so its key would be used up without its row."),
-			errhint(
-				"To pass over replays, attach with on_duplicate => 'skip'. With DO UPDATE, set every guarded column from EXCLUDED."));
 	ereport(
 		ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
-		errmsg("a row was written to table \"%s\" with values that its guard did not check", table),
+		errmsg("a row admitted for table \"%s\" was not written", last_table_name()),
+		errdetail(
+			"ON CONFLICT or another trigger left it out, so its key, version or approval would be used up without its row."),
+		errhint(
+			"To pass over replays, attach with key_column and on_duplicate => 'skip'. With DO UPDATE, set every guarded column from EXCLUDED."));
+}
+
+static void
+raise_unchecked(void)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+		errmsg("a row was written to table \"%s\" with values that its guard did not check",
+			   last_table_name()),
 		errdetail("A trigger that fires after the guard changed a guarded column."),
 		errhint(
 			"Triggers fire in order of name. Rename the other one so that the guard comes last."));
+}
+
+static int
+compare_entries(const void *a, const void *b, void *arg)
+{
+	const Entry *x = a;
+	const Entry *y = b;
+
+	if (x->hash != y->hash)
+		return x->hash < y->hash ? -1 : 1;
+	return (int) x->kind - (int) y->kind;
+}
+
+/* Pairs the written rows with those that were let through, and deals with what is left over. */
+static void
+reconcile(Entry *open, size_t count)
+{
+	size_t written = 0; /* of this hash, and not yet paired */
+
+	qsort_interruptible(open, count, sizeof(Entry), compare_entries, NULL);
+	for (size_t first = 0, i = 0; i < count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (open[i].kind < MUST_BE_WRITTEN)
+			written++;
+		else if (written > 0)
+			written--;
+		else if (open[i].kind == MUST_BE_WRITTEN)
+			raise_unwritten();
+		else if (open[i].kind == REVOCABLE)
+			vso_audit_revoke(&open[i].audit_id);
+
+		if (i + 1 < count && open[i + 1].hash == open[i].hash)
+			continue;
+		if (written > 0 && open[first].kind == WRITTEN)
+			raise_unchecked();
+		written = 0;
+		first = i + 1;
+	}
+}
+
+static bool
+is_balanced(const Tally *t)
+{
+	return t->sum == 0 && t->rows == 0 && t->nticked == t->nentries;
 }
 
 static void
@@ -195,46 +227,46 @@ settle(void)
 	Tally ended = tally;
 	ErrorContextCallback quiet;
 
-	vso_quiet_begin(&quiet);
-	if (tally.sum != 0 || tally.rows != 0)
-		raise_imbalance();
-
 	tally = (Tally){0};
-	if (ended.trial_sum != 0)
-	{
-		PushActiveSnapshot(GetTransactionSnapshot());
-		retract_unwritten_trials(ended.ntrials);
-		PopActiveSnapshot();
-	}
+	if (is_balanced(&ended))
+		return;
+
+	vso_quiet_begin(&quiet);
+	if (ended.rows > 0)
+		raise_unwritten();
+	if (ended.rows < 0 || ended.sum != 0)
+		raise_unchecked();
+	PushActiveSnapshot(GetTransactionSnapshot());
+	reconcile(entries + ended.nticked, ended.nentries - ended.nticked);
+	PopActiveSnapshot();
 	vso_quiet_end(&quiet);
 }
 
+/* A subtransaction must not settle what it found open: its rollback would undo the settling. */
 static bool
-unsettled(void)
+may_settle_here(void)
 {
-	return tally.sum != 0 || tally.rows != 0 || tally.ntrials != 0;
+	for (const SavedTally *copy = saved; copy != NULL; copy = copy->outer)
+	{
+		if (!is_balanced(&copy->tally))
+			return false;
+	}
+	return !IsSubTransaction() || (saved != NULL && saved->subxact == GetCurrentSubTransactionId());
 }
 
-int
-vso_trigger_depth(void)
+static void
+statement_ended(void)
 {
-	LOCAL_FCINFO(fcinfo, 0);
-
-	InitFunctionCallInfoData(*fcinfo, NULL, 0, InvalidOid, NULL, NULL);
-	return DatumGetInt32(pg_trigger_depth(fcinfo));
+	if ((tally.sum != 0 || tally.rows != 0 || tally.nentries != 0) && !vso_statement_is_running() &&
+		may_settle_here())
+		settle();
 }
 
-/*
- * Inside a trigger, the rows of a foreign key's cascade can still be waiting for their AFTER
- * triggers although their own statement has ended.
- */
 static void
 executor_end(QueryDesc *query)
 {
 	(previous_executor_end ? previous_executor_end : standard_ExecutorEnd)(query);
-
-	if (unsettled() && dlist_is_empty(&statements) && vso_trigger_depth() == 0)
-		settle();
+	statement_ended();
 }
 
 static void
@@ -242,13 +274,17 @@ process_utility(PlannedStmt *statement, const char *sql, bool read_only_tree,
 				ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
 				DestReceiver *dest, QueryCompletion *completion)
 {
-	bool outermost_copy = IsA(statement->utilityStmt, CopyStmt) && dlist_is_empty(&statements);
+	bool is_copy = IsA(statement->utilityStmt, CopyStmt);
 
 	(previous_process_utility ? previous_process_utility : standard_ProcessUtility)(
 		statement, sql, read_only_tree, context, params, environment, dest, completion);
 
-	if (outermost_copy && unsettled() && vso_trigger_depth() == 0)
-		settle();
+	/* COPY keeps its triggers' state in its caller's memory, which outlasts it. */
+	if (is_copy)
+	{
+		vso_statement_end(CurrentMemoryContext);
+		statement_ended();
+	}
 }
 
 static void
@@ -256,85 +292,41 @@ transaction_event(XactEvent event, void *arg)
 {
 	if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
 	{
-		if (unsettled())
-			settle();
+		settle();
 		return;
 	}
 	tally = (Tally){0};
 	saved = NULL;
-	trials = NULL;
-	trials_capacity = 0;
+	entries = NULL;
+	capacity = 0;
 }
 
 static void
 subtransaction_event(SubXactEvent event, SubTransactionId subxact, SubTransactionId parent,
 					 void *arg)
 {
-	SavedTally *entry = saved;
+	SavedTally *copy = saved;
 
-	if (entry == NULL || entry->subxact != subxact)
+	if (copy == NULL || copy->subxact != subxact)
 		return;
 
 	if (event == SUBXACT_EVENT_ABORT_SUB)
-	{
-		/* Trials that have been settled since are not brought back. */
-		entry->tally.ntrials = Min(entry->tally.ntrials, tally.ntrials);
-		tally = entry->tally;
-	}
+		tally = copy->tally;
 	else if (event != SUBXACT_EVENT_COMMIT_SUB)
 		return;
-	else if (entry->outer == NULL || entry->outer->subxact != parent)
+	else if (parent != (copy->outer != NULL ? copy->outer->subxact : TopSubTransactionId))
 	{
-		entry->subxact = parent;
+		copy->subxact = parent;
 		return;
 	}
-	saved = entry->outer;
-	pfree(entry);
-}
-
-static void
-end_statement(void *arg)
-{
-	VsoStatement *statement = arg;
-	ErrorContextCallback quiet;
-
-	dlist_delete(&statement->link);
-	if (statement->quarantined + statement->duplicates == 0 || !IsTransactionState())
-		return;
-
-	vso_quiet_begin(&quiet);
-	ereport(NOTICE,
-			errmsg("rows quarantined: %lld, duplicates skipped: %lld",
-				   (long long) statement->quarantined, (long long) statement->duplicates),
-			statement->quarantined > 0 ? errhint("See vso.quarantine.") : 0);
-	vso_quiet_end(&quiet);
-}
-
-VsoStatement *
-vso_statement(MemoryContext context)
-{
-	VsoStatement *statement;
-	dlist_iter iter;
-
-	dlist_foreach (iter, &statements)
-	{
-		statement = dlist_container(VsoStatement, link, iter.cur);
-		if (statement->context == context)
-			return statement;
-	}
-
-	statement = MemoryContextAllocZero(context, sizeof(VsoStatement));
-	statement->context = context;
-	statement->on_end.func = end_statement;
-	statement->on_end.arg = statement;
-	MemoryContextRegisterResetCallback(context, &statement->on_end);
-	dlist_push_head(&statements, &statement->link);
-	return statement;
+	saved = copy->outer;
+	pfree(copy);
 }
 
 void
 vso_tally_init(void)
 {
+	vso_statement_init();
 	previous_executor_end = ExecutorEnd_hook;
 	ExecutorEnd_hook = executor_end;
 	previous_process_utility = ProcessUtility_hook;

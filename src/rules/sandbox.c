@@ -118,30 +118,22 @@ vso_sandbox_equal(const VsoSandbox *a, const VsoSandbox *b)
 	return a->owner == b->owner;
 }
 
-static inline void
-set_unless(bool in_force, const char *name, const char *value)
-{
-	if (!in_force)
-		(void) set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
-								 false);
-}
-
 static void
 pin_settings(void)
 {
-	set_unless(row_security, "row_security", "on");
-	set_unless(standard_conforming_strings, "standard_conforming_strings", "on");
-	set_unless(backslash_quote == BACKSLASH_QUOTE_SAFE_ENCODING, "backslash_quote",
-			   "safe_encoding");
-	set_unless(!Transform_null_equals, "transform_null_equals", "off");
-	set_unless(!quote_all_identifiers, "quote_all_identifiers", "off");
-	set_unless(Array_nulls, "array_nulls", "on");
-	set_unless(IntervalStyle == INTSTYLE_POSTGRES, "IntervalStyle", "postgres");
-	set_unless(extra_float_digits == 1, "extra_float_digits", "1");
-	set_unless(bytea_output == BYTEA_OUTPUT_HEX, "bytea_output", "hex");
-	set_unless(xmlbinary == XMLBINARY_BASE64, "xmlbinary", "base64");
-	set_unless(xmloption == XMLOPTION_CONTENT, "xmloption", "content");
-	set_unless(GinFuzzySearchLimit == 0, "gin_fuzzy_search_limit", "0");
+	vso_set_unless(row_security, "row_security", "on");
+	vso_set_unless(standard_conforming_strings, "standard_conforming_strings", "on");
+	vso_set_unless(backslash_quote == BACKSLASH_QUOTE_SAFE_ENCODING, "backslash_quote",
+				   "safe_encoding");
+	vso_set_unless(!Transform_null_equals, "transform_null_equals", "off");
+	vso_set_unless(!quote_all_identifiers, "quote_all_identifiers", "off");
+	vso_set_unless(Array_nulls, "array_nulls", "on");
+	vso_set_unless(IntervalStyle == INTSTYLE_POSTGRES, "IntervalStyle", "postgres");
+	vso_set_unless(extra_float_digits == 1, "extra_float_digits", "1");
+	vso_set_unless(bytea_output == BYTEA_OUTPUT_HEX, "bytea_output", "hex");
+	vso_set_unless(xmlbinary == XMLBINARY_BASE64, "xmlbinary", "base64");
+	vso_set_unless(xmloption == XMLOPTION_CONTENT, "xmloption", "content");
+	vso_set_unless(GinFuzzySearchLimit == 0, "gin_fuzzy_search_limit", "0");
 }
 
 void
@@ -157,8 +149,8 @@ vso_sandbox_enter(const VsoSandbox *sandbox, VsoIdentity *previous)
 	{
 		const char *current = GetConfigOption(kept_settings[i], false, false);
 
-		set_unless(strcmp(current, sandbox->settings[i]) == 0, kept_settings[i],
-				   sandbox->settings[i]);
+		vso_set_unless(strcmp(current, sandbox->settings[i]) == 0, kept_settings[i],
+					   sandbox->settings[i]);
 	}
 	pin_settings();
 }

@@ -10,6 +10,7 @@ SCHEMA = {
     "additionalProperties": False,
     "properties": {"n": {"type": "integer", "minimum": 1}},
 }
+COLUMNS = "id int, k text, body jsonb, memo text"
 
 
 class Shop:
@@ -36,7 +37,7 @@ class Shop:
         (value,) = self.column(sql, params)
         return value
 
-    def guard(self, options="", columns="id int, k text, body jsonb, memo text", partitioned=False):
+    def guard(self, options="", columns=COLUMNS, partitioned=False, keyed=True):
         if partitioned:
             self.run(f"CREATE TABLE t ({columns}) PARTITION BY RANGE (id)")
             self.run("CREATE TABLE t_low PARTITION OF t FOR VALUES FROM (0) TO (100)")
@@ -46,8 +47,19 @@ class Shop:
             self.run("ALTER TABLE t ATTACH PARTITION t_high FOR VALUES FROM (100) TO (200)")
         else:
             self.run(f"CREATE TABLE t ({columns})")
-        extra = f", {options}" if options else ""
-        self.run(f"SELECT vso.attach('t', 'body', 'note', key_column => 'k'{extra})")
+        if not keyed:
+            self.run("SELECT vso.configure('note', require_key => false)")
+        extra = ", key_column => 'k'" * keyed + f", {options}" * bool(options)
+        self.run(f"SELECT vso.attach('t', 'body', 'note'{extra})")
+
+    def add_trigger(self, name, body, events="BEFORE INSERT OR UPDATE", table="t"):
+        self.run(f"""CREATE FUNCTION "{name}"() RETURNS trigger LANGUAGE plpgsql
+                         AS $$ BEGIN {body} END $$;
+                     CREATE TRIGGER "{name}" {events} ON {table}
+                         FOR EACH ROW EXECUTE FUNCTION "{name}"()""")
+
+    def acceptances(self):
+        return self.value("SELECT count(*) FROM vso.audit WHERE ok")
 
     def books(self):
         """The keys of the stored rows, of the claims, and of the audit's acceptances."""

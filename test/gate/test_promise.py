@@ -9,15 +9,6 @@ UNIQUE_ID = "id int PRIMARY KEY, k text, body jsonb, memo text"
 ENFORCING = ["", "on_duplicate => 'skip'", "mode => 'quarantine'"]
 
 
-def add_trigger(shop, name, body, events="BEFORE INSERT OR UPDATE", table="t"):
-    shop.run(
-        f'CREATE FUNCTION "{name}"() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {body} END $$'
-    )
-    shop.run(
-        f'CREATE TRIGGER "{name}" {events} ON {table} FOR EACH ROW EXECUTE FUNCTION "{name}"()'
-    )
-
-
 def test_one_bad_row_fails_the_statement_and_only_its_rejection_is_kept(shop):
     shop.guard()
     with pytest.raises(errors.CheckViolation, match="^schema_violation"):
@@ -127,7 +118,7 @@ def test_rows_move_between_partitions(shop, options):
 def test_a_moving_row_that_a_trigger_spoils_is_not_quarantined(shop):
     shop.guard("mode => 'quarantine'", partitioned=True)
     shop.run(f"INSERT INTO t VALUES (1, 'a', {ONE})")
-    add_trigger(shop, "spoil", f"NEW.body = {BAD}; RETURN NEW;", "BEFORE INSERT", "t_high")
+    shop.add_trigger("spoil", f"NEW.body = {BAD}; RETURN NEW;", "BEFORE INSERT", "t_high")
     with pytest.raises(errors.CheckViolation):
         shop.run("UPDATE t SET id = 101")
     shop.assert_balanced("a")
@@ -179,7 +170,7 @@ def test_prepared_transaction(shop, ending, keys):
 
 def test_an_earlier_trigger_is_checked(shop):
     shop.guard()
-    add_trigger(shop, "zzz", f"IF NEW.memo = 'spoil' THEN NEW.body = {BAD}; END IF; RETURN NEW;")
+    shop.add_trigger("zzz", f"IF NEW.memo = 'spoil' THEN NEW.body = {BAD}; END IF; RETURN NEW;")
     shop.run(f"INSERT INTO t VALUES (1, 'a', {ONE})")
     with pytest.raises(errors.CheckViolation):
         shop.run("UPDATE t SET memo = 'spoil'")
@@ -191,7 +182,7 @@ def test_an_earlier_trigger_is_checked(shop):
 def test_a_later_trigger_cannot_change_the_row(shop, body, partitioned):
     shop.guard(partitioned=partitioned)
     shop.run(f"INSERT INTO t VALUES (1, 'a', {ONE})")
-    add_trigger(shop, "~~late", body)
+    shop.add_trigger("~~late", body)
     table = "t_low" if partitioned else "t"
     for sql in [f"INSERT INTO {table} VALUES (2, 'b', {ONE})", f"UPDATE {table} SET memo = 'x'"]:
         with pytest.raises(errors.TriggeredDataChangeViolation, match="did not check"):
@@ -203,7 +194,7 @@ def test_a_later_trigger_cannot_change_the_row(shop, body, partitioned):
 
 def test_a_later_trigger_cannot_drop_the_row_even_in_a_new_backend(shop, connect):
     shop.guard()
-    add_trigger(shop, "~~late", "RETURN NULL;")
+    shop.add_trigger("~~late", "RETURN NULL;")
     with pytest.raises(errors.TriggeredDataChangeViolation, match="was not written"):
         connect().execute(f"INSERT INTO t VALUES (1, 'a', {ONE})")
     copying = connect().cursor().copy("COPY t (k, body) FROM STDIN")
@@ -218,7 +209,7 @@ def test_nested_statements_and_cascades(shop):
     echo = (
         "IF NEW.id = 1 THEN INSERT INTO t VALUES (2, NEW.k || '+', NEW.body); END IF; RETURN NULL;"
     )
-    add_trigger(shop, "echo", echo, "AFTER INSERT")
+    shop.add_trigger("echo", echo, "AFTER INSERT")
     shop.run(f"WITH w AS (INSERT INTO t VALUES (1, 'a', {ONE})) SELECT 1")
     shop.assert_balanced("a", "a+")
     shop.run("UPDATE parent SET k = 'b' || k")
@@ -257,15 +248,95 @@ def test_columns_can_be_renamed_but_not_dropped_or_retyped(shop):
         shop.run(f"INSERT INTO t VALUES (1, 'b', {ONE})")
 
 
-def test_warn_writes_every_row_and_claims_nothing(shop):
-    shop.guard("mode => 'warn'", UNIQUE_ID)
-    shop.run(f"INSERT INTO t VALUES (1, 'a', {ONE}), (2, 'b', {BAD}), (3, 'c', '{{\"n\": 100}}')")
-    shop.run(f"INSERT INTO t VALUES (1, 'd', {ONE}) ON CONFLICT DO NOTHING")
-    shop.run(f"UPDATE t SET body = {BAD} WHERE id = 1")
-    assert shop.books() == (["a", "b", "c"], [], ["a"])
-    assert shop.rows("SELECT key, failure FROM vso.audit WHERE NOT ok ORDER BY at") == [
-        ("b", "schema_violation"),
-        ("c", "confirmation_required"),
-        ("a", "schema_violation"),
+def test_moves_across_levels_with_foreign_keys_and_transition_tables(shop):
+    shop.run("""
+        CREATE TABLE t (id int PRIMARY KEY, k text, body text, doc jsonb) PARTITION BY RANGE (id);
+        CREATE TABLE t_low PARTITION OF t FOR VALUES FROM (0) TO (100);
+        CREATE TABLE t_rest PARTITION OF t DEFAULT PARTITION BY HASH (id);
+        CREATE TABLE t_0 PARTITION OF t_rest FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+        CREATE TABLE t_1 PARTITION OF t_rest FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+        CREATE TABLE child (id int REFERENCES t ON UPDATE CASCADE DEFERRABLE INITIALLY DEFERRED);
+        CREATE FUNCTION look() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN PERFORM FROM changed; RETURN NULL; END';
+        CREATE TRIGGER look AFTER UPDATE ON t REFERENCING NEW TABLE changed EXECUTE FUNCTION look();
+        SELECT vso.attach('t', 'body', 'note', 'quarantine', key_column => 'k',
+                          doc_column => 'doc')""")
+    shop.run(f"""INSERT INTO t SELECT i, i, {ONE} || repeat(' ', 9000) FROM generate_series(1, 9) i;
+                 INSERT INTO child SELECT id FROM t""")
+    shop.run("UPDATE t SET id = id + 100")
+    shop.run("UPDATE t SET id = id + 1000")
+    shop.assert_balanced(*"123456789")
+    shop.run(f"""MERGE INTO t USING generate_series(1105, 1110) i ON id = i
+                 WHEN MATCHED AND i < 1108 THEN UPDATE SET id = i - 1100
+                 WHEN MATCHED THEN UPDATE SET id = i - 1100, k = i, body = {TWO}
+                 WHEN NOT MATCHED THEN INSERT VALUES (i, i, {BAD})""")
+    assert shop.column("SELECT doc->'n' FROM t JOIN child USING (id) ORDER BY id") == [
+        *(1, 1, 1, 2, 2),
+        *(1, 1, 1, 1),
     ]
-    assert shop.value("SELECT count(*) FROM vso.confirmations") == 0
+    assert (shop.acceptances(), shop.column("SELECT key FROM vso.quarantine")) == (11, ["1110"])
+
+
+def test_a_move_that_a_delete_trigger_stops_uses_no_key(shop):
+    shop.guard("mode => 'quarantine'", partitioned=True)
+    shop.run(f"INSERT INTO t VALUES (1, 'a', {ONE})")
+    shop.add_trigger("keep", "RETURN NULL;", "BEFORE DELETE")
+    assert shop.run("UPDATE t SET id = 101").rowcount == 0
+    with pytest.raises(errors.TriggeredDataChangeViolation, match="was not written"):
+        shop.run("UPDATE t SET id = 101, k = 'b'")
+    shop.assert_balanced("a")
+
+
+@pytest.mark.parametrize("options", ENFORCING[1:])
+@pytest.mark.parametrize("change", ["", ", k = 'b', body = '0'"])
+def test_a_row_that_moves_out_of_an_unguarded_partition_is_not_lost(shop, options, change):
+    shop.guard(options, partitioned=True)
+    shop.run(f"INSERT INTO t VALUES (1, 'a', {ONE}); ALTER TABLE t_low DISABLE TRIGGER USER")
+    with pytest.raises(errors.IntegrityError):
+        shop.run(f"UPDATE t SET id = 101 {change}")
+    shop.assert_balanced("a")
+
+
+def test_rules_see_the_statements_earlier_rows(shop):
+    shop.guard("mode => 'quarantine'", partitioned=True)
+    shop.run("""SELECT vso.add_rule('note', 'budget',
+                    $$doc.n + (SELECT coalesce(sum((body->'n')::int), 0) FROM t) <= 5$$)""")
+    shop.run(f"INSERT INTO t SELECT i * 50, i, {TWO} FROM generate_series(1, 3) i")
+    shop.copy([(1, "a", '{"n": 1}'), (101, "b", '{"n": 1}')])
+    shop.assert_balanced("1", "2", "a")
+
+
+def test_a_procedure_that_commits(shop):
+    shop.guard("mode => 'quarantine'")
+    shop.run(f"""DO $$ DECLARE r record; BEGIN
+        FOR r IN SELECT i FROM generate_series(1, 4) i LOOP
+            INSERT INTO t VALUES (r.i, r.i, {ONE}), (r.i, 'bad', {BAD});
+            IF r.i % 2 = 0 THEN COMMIT; ELSE ROLLBACK; END IF;
+        END LOOP; END $$""")
+    shop.assert_balanced("2", "4")
+    assert shop.value("SELECT count(*) FROM vso.quarantine") == 2
+
+
+def test_a_statement_that_failed_in_a_function_does_not_put_off_later_checks(shop):
+    shop.guard(columns=UNIQUE_ID)
+    shop.run("""CREATE FUNCTION put(id int, k text, body jsonb) RETURNS int LANGUAGE sql
+                AS 'INSERT INTO t VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING 1'""")
+    shop.run(f"""DO $$ DECLARE x int; BEGIN
+        x := put(1, 'a', {ONE});
+        BEGIN x := put(2, 'b', {BAD}); EXCEPTION WHEN check_violation THEN NULL; END;
+        BEGIN x := put(1, 'c', {ONE});
+        EXCEPTION WHEN triggered_data_change_violation THEN NULL; END;
+        x := put(4, 'd', {ONE});
+        END $$""")
+    shop.assert_balanced("a", "d")
+
+
+def test_each_copy_gives_its_own_notice_as_it_ends(shop):
+    shop.guard("mode => 'quarantine'")
+    shop.run("CREATE TABLE bad (LIKE t); INSERT INTO bad VALUES (1, 'b', '0')")
+    path = shop.value("SELECT current_setting('data_directory') || '/' || current_database()")
+    shop.run(f"COPY bad TO '{path}'")
+    shop.run(f"BEGIN; INSERT INTO t VALUES (1, 'a', {ONE})")
+    shop.db.execute(f"COPY t FROM '{path}'", prepare=True)
+    assert shop.notices == ["rows quarantined: 1, duplicates skipped: 0"]
+    shop.run("COMMIT")

@@ -1,6 +1,8 @@
 """Rows that are set aside, and what becomes of them."""
 
 import json
+import os
+from pathlib import Path
 
 import pytest
 from psycopg import errors
@@ -211,3 +213,76 @@ def test_batch_lines(shop, type_name):
         ("c", "ambiguous_output"),
     ]
     assert shop.column("SELECT DISTINCT model FROM vso.audit") == ["m"]
+
+
+def test_a_batch_line_is_released_into_a_table_with_a_generated_column(shop):
+    columns = "k text, body text, size int GENERATED ALWAYS AS (length(k)) STORED"
+    shop.guard(f"{QUARANTINE}, response => true", columns)
+    shop.copy([(batch_line("a", "{"),)], "body")
+    assert shop.value(RELEASE, [batch_line("a", '{"n": 1}')]) is None
+    assert shop.rows("SELECT k, size FROM t") == [("a", 1)]
+
+
+def test_releasing_several_attempts_at_once_writes_the_first(shop):
+    shop.guard(QUARANTINE)
+    shop.run("SELECT vso.add_rule('note', 'closed', 'doc.n < 0')")
+    shop.run(f"""INSERT INTO t VALUES (1, 'a', {ONE}), (1, 'a', {ONE}), (1, 'a', '{{"n": 2}}')""")
+    shop.run("SELECT vso.drop_rule('note', 'closed')")
+    assert shop.column(
+        "SELECT v.failure FROM (SELECT id FROM vso.quarantine ORDER BY at) q, vso.release(q.id) v"
+    ) == [None, "duplicate", "key_conflict"]
+    assert shop.rows("SELECT state, failure FROM vso.quarantine ORDER BY at") == [
+        ("released", "rule_violation"),
+        *[("superseded", "rule_violation")] * 2,
+    ]
+
+    # Once the key has been pruned, nothing but the row's state stands against a second write.
+    shop.run("SELECT vso.prune('note', keys_before => now())")
+    with pytest.raises(errors.ObjectNotInPrerequisiteState, match="already superseded"):
+        shop.run("SELECT vso.release(id) FROM vso.quarantine WHERE state = 'superseded'")
+
+
+def test_an_unusable_principal_is_not_released_as_the_writer(shop):
+    shop.guard(f"{QUARANTINE}, principal_column => 'memo'")
+    shop.run(f"INSERT INTO t VALUES (1, 'a', {ONE}, '')")
+    assert shop.value(RELEASE, [None]) == "unauthorized"
+
+
+@pytest.mark.parametrize(
+    ("change", "corrected", "error"),
+    [
+        ("", "hush_hush", errors.InvalidTextRepresentation),
+        ("ALTER TABLE t ADD CHECK (id > 1)", '{"n": 1}', errors.CheckViolation),
+        ("ALTER TABLE t ALTER memo TYPE int USING 1", '{"n": 1}', errors.InvalidTextRepresentation),
+    ],
+)
+def test_a_failed_release_logs_no_value(shop, change, corrected, error):
+    shop.guard(QUARANTINE)
+    shop.run(f"INSERT INTO t VALUES (1, 'a', {BAD}, 'hush_hush'); {change}")
+    log = Path(os.environ["VSO_SERVER_LOG"])
+    start = log.stat().st_size
+    with pytest.raises(error):
+        shop.run(RELEASE, [corrected])
+    assert b"hush_hush" not in log.read_bytes()[start:]
+
+
+def test_an_approval_holds_whatever_the_settings_of_the_release(shop, connect):
+    columns = "k text, body jsonb, at timestamptz, i interval, f float8[], b bytea, r daterange"
+    shop.guard(f"{QUARANTINE}, context_columns => '{{at, i, f, b, r}}'", columns)
+    shop.run("CREATE ROLE q_boss LOGIN; SELECT vso.grant('note', 'q_boss', 'confirm')")
+    shop.run("""SET TimeZone = 'Asia/Tokyo'; SET IntervalStyle = iso_8601; SET DateStyle = German;
+                SET extra_float_digits = -5; SET bytea_output = escape""")
+    shop.run(f"""INSERT INTO t VALUES ('a', {LARGE}, now(), '1 day', ARRAY[1 / 3.0], 'x',
+                                       '[2027-01-02,)'); RESET ALL""")
+    request = shop.value("SELECT confirmation FROM vso.quarantine")
+    connect(user="q_boss").execute("SELECT vso.confirm(%s)", [request])
+    assert shop.value(RELEASE, [None]) is None
+
+
+def test_a_json_context_that_jsonb_cannot_hold_costs_only_its_row(shop):
+    shop.run("""SELECT vso.add_rule('note', 'mine', $$ctx->'c' = '[1]'$$, kind => 'authorize')""")
+    shop.guard(f"{QUARANTINE}, context_columns => '{{c}}'", "k text, body jsonb, c json")
+    contexts = {"a": "[1]", "b": '"\\u0000"', "c": "1e999999"}
+    shop.copy([(key, '{"n": 1}', context) for key, context in contexts.items()], "k, body, c")
+    shop.assert_balanced("a")
+    assert shop.column("SELECT failure FROM vso.quarantine") == ["rule_error"] * 2
