@@ -88,6 +88,7 @@ SELECT vso.matches('{"properties": {"a": {"type": "text"}}}', '1');
 SELECT vso.matches('{"properties": {"a": {"required": true}}}', '1');
 SELECT vso.matches('{"items": [{}]}', '1');
 SELECT vso.matches('{"exclusiveMinimum": true}', '1');
+SELECT vso.matches('{"$schema": "http://json-schema.org/draft-04/schema#", "exclusiveMaximum": false}', '1');
 SELECT vso.matches('{"anyOf": [{}, 7]}', '1');
 SELECT vso.matches('{"pattern": "("}', '1');
 SELECT vso.matches('"{}"', '1');

@@ -82,13 +82,13 @@ decompress(const uint8 *in, size_t len, uint8 *start, size_t size)
 			if (unlikely(offset - 1 >= (size_t) (out - start)))
 				return false;
 			copy_chunk(out, out - offset);
-copy_chunk(out + CHUNK, out + CHUNK - offset);
-if (unlikely(match > (offset < CHUNK ? offset : 2 * CHUNK)))
-{
-if (out + match > start + size)
-return false;
-finish_match(out, offset, match);
-}
+			copy_chunk(out + CHUNK, out + CHUNK - offset);
+			if (unlikely(match > (offset < CHUNK ? offset : 2 * CHUNK)))
+			{
+				if (out + match > start + size)
+					return false;
+				finish_match(out, offset, match);
+			}
 			in += 2 + extended;
 			out += match;
 		}
@@ -120,7 +120,8 @@ vso_detoast(Datum datum)
 	memcpy(input, (char *) stored + VARHDRSZ_COMPRESSED, len);
 	memset(input + len, 0, INPUT_SLACK);
 	if (!decompress(input, len, result + VARHDRSZ, size))
-		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED), errmsg_internal("compressed pglz data is corrupt"));
+		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+				errmsg_internal("compressed pglz data is corrupt"));
 	SET_VARSIZE(result, VARHDRSZ + size);
 	return (Jsonb *) result;
 }

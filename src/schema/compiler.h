@@ -41,8 +41,6 @@ struct VsoSubschema
 	VsoValue dynamic_anchor;
 	const VsoNode *additional_items;
 	bool recursive_anchor;
-	bool minimum_excluded;
-	bool maximum_excluded;
 
 	/* A subschema is copied for each dynamic scope but the first in which it is reached. */
 	VsoSubschema *original;

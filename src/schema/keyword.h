@@ -40,6 +40,7 @@ typedef enum VsoKeywordShape
 	VSO_SHAPE_NAMES,			 /* VsoValue */
 	VSO_SHAPE_NUMBER,			 /* VsoValue */
 	VSO_SHAPE_POSITIVE,			 /* VsoValue */
+	VSO_SHAPE_SWITCH,			 /* VsoValue; a boolean whose presence matters */
 	VSO_SHAPE_SWITCHES,			 /* VsoValue */
 	VSO_SHAPE_BOOLEAN,			 /* bool */
 	VSO_SHAPE_COUNT,			 /* uint32 */

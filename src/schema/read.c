@@ -245,8 +245,9 @@ exclude_bound(VsoCompiler *compiler, VsoNode *node, const char *keyword, VsoValu
 						  vso_pointer_child(vso_node_path(node), keyword),
 						  "In draft 4 it qualifies \"minimum\" or \"maximum\".",
 						  "has no bound beside it");
-	*exclusive = *bound;
-	*bound = VSO_ABSENT;
+	*exclusive = exclusive->kind == VSO_JSON_TRUE ? *bound : VSO_ABSENT;
+	if (vso_present(*exclusive))
+		*bound = VSO_ABSENT;
 }
 
 /* Puts what was read into the model's form, which is the same for every draft. */
@@ -255,9 +256,9 @@ normalize(VsoCompiler *compiler, VsoSubschema *subschema)
 {
 	VsoNode *node = &subschema->node;
 
-	if (subschema->minimum_excluded)
+	if (vso_is_boolean(node->exclusive_minimum))
 		exclude_bound(compiler, node, "exclusiveMinimum", &node->minimum, &node->exclusive_minimum);
-	if (subschema->maximum_excluded)
+	if (vso_is_boolean(node->exclusive_maximum))
 		exclude_bound(compiler, node, "exclusiveMaximum", &node->maximum, &node->exclusive_maximum);
 	if (node->draft < VSO_DRAFT_2020 && node->prefix_items.count > 0)
 		node->items = subschema->additional_items;

@@ -40,6 +40,7 @@ static const struct
 	[VSO_SHAPE_NUMBER] = {"a number", "{'type':'number'}"},
 	[VSO_SHAPE_POSITIVE] = {"a number above 0",
 							"{'type':'number','not':{'type':'number','maximum':0}}"},
+	[VSO_SHAPE_SWITCH] = {"true or false", "{'type':'boolean'}"},
 	[VSO_SHAPE_SWITCHES] = {"an object of booleans",
 							"{'type':'object','additionalProperties':{'type':'boolean'}}"},
 	[VSO_SHAPE_BOOLEAN] = {"true or false", "{'type':'boolean'}"},
@@ -190,6 +191,7 @@ has_shape(VsoKeywordShape shape, VsoDraft draft, VsoValue value)
 			return value.kind == VSO_JSON_NUMBER && vso_number(value).sign > 0;
 		case VSO_SHAPE_SWITCHES:
 			return is_switches(value);
+		case VSO_SHAPE_SWITCH:
 		case VSO_SHAPE_BOOLEAN:
 			return vso_is_boolean(value);
 		case VSO_SHAPE_COUNT:
