@@ -124,6 +124,9 @@ SELECT expr, try(expr, '{"flag": true, "n": 1}', 'authorize') FROM unnest(ARRAY[
     'doc.flag', 'doc->>''role'' = ''admin''', 'doc.at + interval ''1 day'' > doc.at',
     'EXISTS (SELECT FROM jsonb_array_elements(doc.tags))',
     'doc.flag AND ctx ? ''k''', 'doc.flag AND principal <> ''''', 'doc.n NOT IN (SELECT n FROM t)', 'false']) expr;
+-- One that takes current_user for the caller gets a warning.
+SELECT expr, try(expr, '{}', 'authorize') FROM unnest(ARRAY[
+    'current_user <> ''''', 'EXISTS (SELECT WHERE user <> '''')', 'current_role <> ''''', 'session_user <> ''''']) expr;
 SELECT expr, try(expr, '{"flag": false, "n": 1}', 'confirm') FROM unnest(ARRAY[
     'NOT doc.confirmed', 'doc.confirmed IS NOT TRUE', 'doc.confirmed = false', 'doc.confirmed IS NULL',
     'doc.n > 500 AND NOT coalesce(doc.confirmed, false)', 'CASE WHEN doc.confirmed THEN false ELSE doc.n > 5 END',

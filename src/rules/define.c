@@ -99,6 +99,10 @@ refuse_trust(const VsoDefinition *rule, const VsoScope *scope, VsoReads reads)
 				errmsg("authorize rule \"%s\" reads only doc", rule->name),
 				errdetail("The model writes the document, and so could authorize itself."),
 				errhint("Test principal, ctx or a table, or make it a semantic rule."));
+	if (kind == VSO_RULE_AUTHORIZE && reads.current_user)
+		ereport(WARNING, errmsg("authorize rule \"%s\" reads current_user", rule->name),
+				errdetail("In a rule that is the contract's owner, whoever calls."),
+				errhint("Write principal for the caller."));
 	if (kind == VSO_RULE_CONFIRM && (waiver = vso_inspect_waiver(rule, scope)) != NULL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("the model can waive confirm rule \"%s\" by setting \"%s\" to true",

@@ -84,6 +84,14 @@ note_reads(Node *node, Walk *walk)
 	else if (parameter != NULL || OidIsValid(relation_of(node)) || IsA(node, SQLValueFunction) ||
 			 check_functions_in_node(node, may_read_world, NULL))
 		walk->reads.world = true;
+
+	if (IsA(node, SQLValueFunction))
+	{
+		SQLValueFunctionOp op = ((SQLValueFunction *) node)->op;
+
+		if (op == SVFOP_CURRENT_USER || op == SVFOP_CURRENT_ROLE || op == SVFOP_USER)
+			walk->reads.current_user = true;
+	}
 }
 
 VsoReads

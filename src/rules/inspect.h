@@ -11,8 +11,9 @@
 
 typedef struct VsoReads
 {
-	bool model; /* doc or item */
-	bool world; /* anything else: a variable, a table, the clock, or a function that may */
+	bool model;		   /* doc or item */
+	bool world;		   /* anything else: a variable, a table, the clock, or a function that may */
+	bool current_user; /* under any of its names */
 } VsoReads;
 
 /* "exprs" is an expression or a list of them. */
