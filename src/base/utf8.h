@@ -7,6 +7,15 @@
 
 #include "mb/pg_wchar.h"
 
+/* A byte order mark, with which some editors start a file. */
+#define VSO_BOM "\xEF\xBB\xBF"
+
+static inline const char *
+vso_skip_bom(const char *string)
+{
+	return strncmp(string, VSO_BOM, strlen(VSO_BOM)) == 0 ? string + strlen(VSO_BOM) : string;
+}
+
 /* Returns the character at "*p", and moves past it. */
 static inline pg_wchar
 vso_utf8_next(const char **p)

@@ -19,6 +19,7 @@
 #include "base/ascii.h"
 #include "base/limits.h"
 #include "base/quiet.h"
+#include "base/utf8.h"
 #include "json/number.h"
 #include "json/parse_state.h"
 #include "json/scan.h"
@@ -250,8 +251,8 @@ vso_parse(const char *source, size_t len)
 		.source = source, .end = source + len, .tokens = local, .allocated = LOCAL_TOKENS};
 	const char *p;
 
-	if (is_word(&parser, source, "\xEF\xBB\xBF"))
-		parser.source += 3;
+	if (is_word(&parser, source, VSO_BOM))
+		parser.source += strlen(VSO_BOM);
 	if (parser.end - parser.source > VSO_MAX_BYTES)
 		return (VsoParsed){.failure = VSO_LIMIT_EXCEEDED, .message = too_large()};
 

@@ -14,12 +14,12 @@
 
 #include "base/ascii.h"
 #include "base/limits.h"
+#include "base/utf8.h"
 #include "json/number.h"
 #include "json/print.h"
 #include "json/scan.h"
 #include "json/tree.h"
 
-#define BOM "\xEF\xBB\xBF"
 #define NODES_PER_BLOCK 18 /* just under a kilobyte */
 
 typedef struct Builder
@@ -129,7 +129,7 @@ vso_tree_parse(const char *source, size_t len, const VsoTreeOptions *options, Vs
 	*failure = VSO_MALFORMED_JSON;
 	levels[0].link = &root;
 	initStringInfo(&closers);
-	(void) scan_word(&p, end, BOM);
+	(void) scan_word(&p, end, VSO_BOM);
 
 	for (;;)
 	{

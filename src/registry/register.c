@@ -15,21 +15,19 @@
 
 #include "base/quiet.h"
 #include "base/store.h"
+#include "base/utf8.h"
 #include "json/parse.h"
 #include "registry/reference.h"
-
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 PG_FUNCTION_INFO_V1(vso_sql_register);
 
 /* One function serves text, json and jsonb, so that one GRANT lets a role register. */
-static char *
+static const char *
 schema_argument(FunctionCallInfo fcinfo, int argument)
 {
 	Oid type = getBaseType(get_fn_expr_argtype(fcinfo->flinfo, argument));
 	Oid output;
 	bool is_varlena;
-	char *source;
 
 	if (PG_ARGISNULL(argument))
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("schema must not be null"),
@@ -40,10 +38,7 @@ schema_argument(FunctionCallInfo fcinfo, int argument)
 				errhint("Cast it to one of those."));
 
 	getTypeOutputInfo(type, &output, &is_varlena);
-	source = OidOutputFunctionCall(output, PG_GETARG_DATUM(argument));
-	if (strncmp(source, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		source += strlen(BYTE_ORDER_MARK);
-	return source;
+	return vso_skip_bom(OidOutputFunctionCall(output, PG_GETARG_DATUM(argument)));
 }
 
 static Jsonb *
