@@ -89,3 +89,8 @@ CREATE FUNCTION vso.release(id uuid, corrected jsonb) RETURNS SETOF vso.verdict
 LANGUAGE sql VOLATILE PARALLEL UNSAFE ROWS 1
 BEGIN ATOMIC SELECT * FROM vso.release(id, corrected::text); END;
 COMMENT ON FUNCTION vso.release(uuid, jsonb) IS 'inserts a quarantined row again, through its guard';
+
+CREATE FUNCTION vso.release(id uuid, corrected json) RETURNS SETOF vso.verdict
+LANGUAGE sql VOLATILE PARALLEL UNSAFE ROWS 1
+BEGIN ATOMIC SELECT * FROM vso.release(id, corrected::text); END;
+COMMENT ON FUNCTION vso.release(uuid, json) IS 'inserts a quarantined row again, through its guard';

@@ -17,6 +17,9 @@
 
 #include "base/quiet.h"
 #include "base/store.h"
+#include "base/utf8.h"
+#include "json/parse.h"
+#include "json/print.h"
 #include "gate/release.h"
 #include "gate/row_text.h"
 #include "gate/statement.h"
@@ -30,7 +33,9 @@ struct VsoRelease
 	const char *column;	   /* the guarded one, as it is named now */
 	const char *principal; /* NULL if the row is corrected */
 	bool delegated;
-	int trigger_depth; /* that of the guard, as against one that a nested statement fires */
+	int trigger_depth;		/* that of the guard, as against one that a nested statement fires */
+	const text *unparsable; /* a correction that the column cannot hold */
+	const char *reading;	/* the column whose text is being read */
 
 	MemoryContext context;
 	TupleDesc verdict_desc;
@@ -78,6 +83,16 @@ vso_release_principal(const VsoRelease *release, bool *delegated)
 {
 	*delegated = release->delegated;
 	return release->principal;
+}
+
+void
+vso_release_output(const VsoRelease *release, VsoRequest *request)
+{
+	if (release->unparsable == NULL)
+		return;
+	request->source = release->unparsable;
+	request->outputs = NIL;
+	request->action.doc = NULL;
 }
 
 void
@@ -130,14 +145,6 @@ find_column(Relation rel, const VsoRows *stored, uint64 i)
 		errhint("Insert the row yourself from row_data in vso.quarantine, then call vso.discard."));
 }
 
-/* The client, who owns the row, is still told what a constraint has to say of it. */
-static void
-keep_row_from_log(void *arg)
-{
-	if (ERRCODE_TO_CATEGORY(geterrcode()) == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION)
-		errdetail_log("The detail is not logged, since it may hold the row's values.");
-}
-
 static void
 execute_insert(VsoRelease *release, const char *sql, int nargs, Oid *types, Datum *values,
 			   const char *nulls)
@@ -159,6 +166,41 @@ execute_insert(VsoRelease *release, const char *sql, int nargs, Oid *types, Datu
 	SPI_finish();
 }
 
+/*
+ * A cast to json or jsonb would raise on a bad correction, or quietly keep the last of two equal
+ * properties.  So the row goes to the guard as it was, and the parse gate gets the correction.
+ */
+static char *
+apply_correction(VsoRelease *release, Form_pg_attribute attr, char *stored, char *corrected)
+{
+	Oid type = getBaseType(attr->atttypid);
+	VsoParsed parsed;
+
+	if (type != JSONOID && type != JSONBOID)
+		return corrected;
+	parsed = vso_parse(corrected, strlen(corrected));
+	if (parsed.failure != VSO_OK)
+	{
+		release->unparsable = cstring_to_text(corrected);
+		return stored;
+	}
+	return parsed.fenced ? vso_print(parsed.doc) : unconstify(char *, vso_skip_bom(corrected));
+}
+
+/* The server's own errors about a row quote its values. */
+static void
+hide_values(void *arg)
+{
+	const VsoRelease *release = arg;
+	int category = ERRCODE_TO_CATEGORY(geterrcode());
+
+	if (category == ERRCODE_DATA_EXCEPTION && release->reading != NULL)
+		errmsg("the quarantined row's value does not fit column \"%s\"", release->reading);
+	else if (category != ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION)
+		return;
+	errdetail("The row stays open in vso.quarantine, which shows its values.");
+}
+
 /* INSERT INTO <table> (<columns>) OVERRIDING SYSTEM VALUE VALUES ($1, ...) */
 static void
 insert_row(VsoRelease *release, const VsoRows *stored, char *corrected)
@@ -167,9 +209,11 @@ insert_row(VsoRelease *release, const VsoRows *stored, char *corrected)
 	Oid *types = palloc(stored->count * sizeof(Oid));
 	Datum *values = palloc(stored->count * sizeof(Datum));
 	char *nulls = palloc(stored->count);
+	ErrorContextCallback hiding = {error_context_stack, hide_values, release};
 	StringInfoData sql;
 	int nargs = 0;
 
+	error_context_stack = &hiding;
 	initStringInfo(&sql);
 	appendStringInfo(&sql, "INSERT INTO %s (", vso_qualified_name(release->table));
 	for (uint64 i = 0; i < stored->count; i++)
@@ -182,12 +226,15 @@ insert_row(VsoRelease *release, const VsoRows *stored, char *corrected)
 		if (DatumGetBool(vso_rows_value(stored, i, STORED_IS_OUTPUT)))
 		{
 			release->column = pstrdup(NameStr(attr->attname));
-			string = corrected ? corrected : string;
+			if (corrected != NULL)
+				string = apply_correction(release, attr, string, corrected);
 		}
 		appendStringInfo(&sql, "%s%s", nargs > 0 ? ", " : "",
 						 quote_identifier(NameStr(attr->attname)));
 		types[nargs] = attr->atttypid;
+		release->reading = NameStr(attr->attname);
 		values[nargs] = vso_column_read(attr, string);
+		release->reading = NULL;
 		nulls[nargs++] = string == NULL ? 'n' : ' ';
 	}
 	appendStringInfoString(&sql, ") OVERRIDING SYSTEM VALUE VALUES (");
@@ -196,6 +243,7 @@ insert_row(VsoRelease *release, const VsoRows *stored, char *corrected)
 
 	if (release->column != NULL)
 		execute_insert(release, sql.data, nargs, types, values, nulls);
+	error_context_stack = hiding.previous;
 	if (release->verdict == 0)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -262,7 +310,6 @@ vso_sql_release(PG_FUNCTION_ARGS)
 	VsoRelease release = {.trigger_depth = vso_trigger_depth() + 1,
 						  .context = CurrentMemoryContext};
 	ErrorContextCallback quiet;
-	ErrorContextCallback no_values = {.previous = &quiet, .callback = keep_row_from_log};
 	VsoRows stored;
 
 	vso_quiet_begin(&quiet);
@@ -283,9 +330,7 @@ vso_sql_release(PG_FUNCTION_ARGS)
 	}
 	(void) get_call_result_type(fcinfo, NULL, &release.verdict_desc);
 
-	error_context_stack = &no_values;
 	insert_row(&release, &stored, corrected);
-	error_context_stack = no_values.previous;
 
 	/* A correction that fails says nothing about the stored row. */
 	if (release.ok)

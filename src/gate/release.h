@@ -16,6 +16,10 @@ extern VsoRelease *vso_release_for(const VsoGuard *guard, Oid table);
 /* The principal whose request it still is, or NULL if the row has been corrected. */
 extern const char *vso_release_principal(const VsoRelease *release, bool *delegated);
 
+/* Makes a correction that the row could not carry, since it does not parse, the request's output.
+ */
+extern void vso_release_output(const VsoRelease *release, VsoRequest *request);
+
 /* Hands over the verdict.  The guard then leaves a rejected row out, and does nothing more. */
 extern void vso_release_judged(VsoRelease *release, const VsoRequest *request,
 							   const VsoVerdict *verdict);

@@ -341,6 +341,8 @@ run_gates(TriggerState *state, Candidate *row)
 	vso_columns_request(state->prepared->columns, row->slot, principal == NULL, request);
 	request->guard_mode = vso_guard_mode_names[state->guard->mode];
 	request->action.relation = state->table_name;
+	if (row->release != NULL)
+		vso_release_output(row->release, request);
 	if (principal != NULL)
 	{
 		request->action.principal = principal;
