@@ -1,4 +1,5 @@
 \pset format unaligned
+\set SHOW_CONTEXT never
 \pset null (null)
 BEGIN;
 SELECT vso.register('shipment', '{"type": "object", "required": ["qty"], "properties": {
@@ -46,6 +47,19 @@ SELECT provider, model, j.failure FROM (VALUES
 SELECT failure, doc FROM vso.validate('shipment', :'filled'::jsonb);
 SELECT failure, doc FROM vso.validate('shipment', '{"qty": 1}');
 SELECT failure, errors FROM vso.validate('shipment', '{"qty": "1"}');
+
+-- The provider gate runs on bare text too, so its rate counts what passes as well as what fails.
+SELECT body, gates ->> 'provider' AS provider
+FROM unnest('{[1],[true]}'::text[]) body, vso.validate('counts', body);
+
+-- A fixture that was saved under one export does not hold up a new optional property.
+SELECT vso.register('note', '{"type": "object", "properties": {"a": {"type": "integer"}}}');
+SELECT vso.configure('note', exported => true), vso.add_fixture('note', 'empty', vso.make_output('{"a": null}', 'openai'));
+SAVEPOINT s;
+SELECT vso.register('note', '{"type": "object", "required": ["c"], "properties": {"a": {"type": "integer"}, "c": {"type": "integer"}}}',
+                    allow => 'breaking');
+ROLLBACK TO s;
+SELECT vso.register('note', '{"type": "object", "properties": {"a": {"type": "integer"}, "b": {"type": "integer"}}}');
 
 -- A new profile applies at once.
 SELECT vso.add_profile('local', '2030-01-01', '{"models": ["llama*"]}');

@@ -243,6 +243,7 @@ vso_sql_fixture_changes(PG_FUNCTION_ARGS)
 	VsoStoredContract stored;
 	VsoContract previous;
 	VsoContract next;
+	VsoContract next_as_sent;
 	VsoRows fixtures;
 
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
@@ -254,7 +255,11 @@ vso_sql_fixture_changes(PG_FUNCTION_ARGS)
 		return (Datum) 0;
 
 	previous = version_alone(&stored, PG_GETARG_INT32(1));
+	if (previous.retired)
+		return (Datum) 0;
 	next = version_alone(&stored, PG_GETARG_INT32(2));
+	next_as_sent = next;
+	next_as_sent.exports = previous.exports;
 	for (uint64 row = 0; row < fixtures.count; row++)
 	{
 		VsoVerdict before = judge_shape(&previous, &fixtures, row);
@@ -262,6 +267,10 @@ vso_sql_fixture_changes(PG_FUNCTION_ARGS)
 		Datum line;
 
 		CHECK_FOR_INTERRUPTS();
+
+		/* It was written to the old export, in which even a new optional property is missing. */
+		if (after.failure == VSO_PROVIDER_DRIFT)
+			after = judge_shape(&next_as_sent, &fixtures, row);
 		if (before.failure == after.failure)
 			continue;
 		line = CStringGetTextDatum(

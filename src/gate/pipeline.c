@@ -168,6 +168,8 @@ undo_export(Judgement *j)
 	j->verdict->profile_revision = restored.profile_revision;
 	if (restored.failure != VSO_OK)
 		return reject_with(j, VSO_GATE_PROVIDER, restored.failure, restored.findings);
+	if (restored.profile_revision != NULL)
+		j->verdict->gates[VSO_GATE_PROVIDER] = VSO_PASS;
 	j->action->doc = restored.doc;
 	return true;
 }

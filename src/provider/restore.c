@@ -5,15 +5,33 @@
  * An output must first fit the schema that was sent.  That schema, compiled with marks, then leads
  * the walk that takes off the wrapper and the nulls that stand for absent properties.  Nothing else
  * is changed.
+ *
+ * An export can write two documents alike: a value may fit several branches of a union, and a null
+ * that the registered schema allows may still stand for absence.  The walk takes the first branch
+ * and keeps such nulls.  If the registered schema rejects that, a second, careful walk takes for
+ * each value the first reading that the registered schema accepts there.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "json/number.h"
 #include "json/rebuild.h"
 #include "provider/restore.h"
 #include "provider/rewrite.h"
+
+/* Nested unions multiply their readings, so a careful walk tries only so many, in bytes. */
+#define TRIALS_PER_BYTE 16
+#define SPARE_TRIAL_BYTES (1024 * 1024)
+
+/* What null means for a property.  A reading drops the nulls from some kind on. */
+typedef enum NullKind
+{
+	NULL_IS_VALUE,
+	NULL_MAY_BE_ABSENT,
+	NULL_IS_ABSENT
+} NullKind;
 
 /* One profile's export. */
 typedef struct Sent
@@ -21,8 +39,8 @@ typedef struct Sent
 	const VsoProfile *profile;
 	const VsoSchema *schema; /* NULL if there is no export */
 	const char *wrapper;
-	bool *null_is_absent; /* by id */
-	bool *leads_to_mark;  /* by id: might a value that fits the node hold such a null? */
+	NullKind *nulls;	 /* by id */
+	bool *leads_to_mark; /* by id: might a value that fits the node hold such a null? */
 } Sent;
 
 struct VsoExports
@@ -64,8 +82,11 @@ find_marks(Sent *sent)
 
 			referrers[inner] = lappend_int(referrers[inner], id);
 		}
-		sent->null_is_absent[id] = vso_present(vso_property(node->source, VSO_NULL_IS_ABSENT));
-		if (sent->null_is_absent[id])
+		if (vso_present(vso_property(node->source, VSO_NULL_IS_ABSENT)))
+			sent->nulls[id] = NULL_IS_ABSENT;
+		else if (vso_present(vso_property(node->source, VSO_NULL_MAY_BE_ABSENT)))
+			sent->nulls[id] = NULL_MAY_BE_ABSENT;
+		if (sent->nulls[id] != NULL_IS_VALUE)
 			pending = lappend_int(pending, node->parent->id);
 	}
 	for (int i = 0; i < list_length(pending); i++)
@@ -99,7 +120,7 @@ make_sent(VsoExports *exports, const VsoProfile *profile)
 	if (sent->schema != NULL)
 	{
 		sent->wrapper = marked.wrapper != NULL ? pstrdup(marked.wrapper) : NULL;
-		sent->null_is_absent = palloc0(sizeof(bool) * vso_schema_node_count(sent->schema));
+		sent->nulls = palloc0(sizeof(NullKind) * vso_schema_node_count(sent->schema));
 		sent->leads_to_mark = palloc0(sizeof(bool) * vso_schema_node_count(sent->schema));
 		MemoryContextSwitchTo(scratch);
 		find_marks(sent);
@@ -129,7 +150,10 @@ find_sent(VsoExports *exports, const VsoProfile *profile)
 typedef struct Walk
 {
 	const Sent *sent;
+	const VsoSchema *registered;
 	StringInfoData out;
+	bool in_doubt;	   /* it has passed over another reading */
+	int64 trial_bytes; /* it is careful while any are left */
 } Walk;
 
 /* The first branch that the value fits.  One does, so the last of its type needs no check. */
@@ -145,7 +169,10 @@ choose_branch(Walk *walk, const VsoNodes *branches, VsoValue value)
 		if (!((branch->ref != NULL ? branch->ref : branch)->types & vso_type_of(value)))
 			continue;
 		if (chosen != NULL && vso_node_check(walk->sent->schema, chosen, value) == VSO_OK)
+		{
+			walk->in_doubt = true;
 			break;
+		}
 		chosen = branch;
 	}
 	return chosen;
@@ -183,18 +210,24 @@ item_node(Walk *walk, const VsoNode *array, bool by_position, int index, VsoValu
 	return vso_node_check(walk->sent->schema, own, item) == VSO_OK ? own : array->items;
 }
 
-static void copy_container(Walk *walk, const VsoNode *node, VsoValue value);
+static void copy_container(Walk *walk, const VsoNode *node, VsoValue value, NullKind dropped);
+static VsoValue read_carefully(Walk *walk, const VsoNode *node, VsoValue value);
 
 static inline void
 copy_child(Walk *walk, VsoContainer *parent, const VsoNode *node, VsoValue value)
 {
+	if (unlikely(walk->trial_bytes > 0))
+	{
+		vso_rebuild_add(&walk->out, parent, read_carefully(walk, node, value));
+		return;
+	}
 	node = follow(walk, node, value);
 	if (node == NULL)
 	{
 		vso_rebuild_add(&walk->out, parent, value);
 		return;
 	}
-	copy_container(walk, node, value);
+	copy_container(walk, node, value, NULL_IS_ABSENT);
 	vso_rebuild_add_written(&walk->out, parent);
 }
 
@@ -221,7 +254,7 @@ typedef struct Kept
 } Kept;
 
 static void
-copy_object(Walk *walk, const VsoNode *node, VsoValue object)
+copy_object(Walk *walk, const VsoNode *node, VsoValue object, NullKind dropped)
 {
 	Kept few[16];
 	Kept *kept = object.len <= lengthof(few) ? few : palloc(sizeof(Kept) * object.len);
@@ -233,12 +266,15 @@ copy_object(Walk *walk, const VsoNode *node, VsoValue object)
 	for (VsoCursor c = vso_members(object); vso_next_member(&c, &key, &value);)
 	{
 		const VsoNode *property = NULL;
+		NullKind kind = NULL_IS_VALUE;
 
 		CHECK_FOR_INTERRUPTS();
 		if (value.kind >= VSO_JSON_NULL)
 			property = vso_properties_find(&node->properties, key);
-		if (value.kind != VSO_JSON_NULL || property == NULL ||
-			!walk->sent->null_is_absent[property->id])
+		if (value.kind == VSO_JSON_NULL && property != NULL)
+			kind = walk->sent->nulls[property->id];
+		walk->in_doubt |= kind == NULL_MAY_BE_ABSENT;
+		if (kind < dropped)
 			kept[count++] =
 				(Kept){key, value, property != NULL ? property : node->additional_properties};
 	}
@@ -253,37 +289,116 @@ copy_object(Walk *walk, const VsoNode *node, VsoValue object)
 }
 
 static void
-copy_container(Walk *walk, const VsoNode *node, VsoValue value)
+copy_container(Walk *walk, const VsoNode *node, VsoValue value, NullKind dropped)
 {
 	check_stack_depth();
 	if (value.kind == VSO_JSON_OBJECT)
-		copy_object(walk, node, value);
+		copy_object(walk, node, value, dropped);
 	else
 		copy_array(walk, node, value);
 }
 
+static Jsonb *
+copy_apart(Walk *walk, const VsoNode *node, VsoValue value, NullKind dropped)
+{
+	StringInfoData outer = walk->out;
+	Jsonb *copy;
+
+	vso_rebuild_begin(&walk->out, vso_value_unpack(value).val.binary.len);
+	copy_container(walk, node, value, dropped);
+	copy = vso_rebuild_end(&walk->out);
+	walk->out = outer;
+	return copy;
+}
+
+/* Appends each node with properties or items that the value fits, beneath any unions. */
+static List *
+fitting_nodes(Walk *walk, List *nodes, const VsoNode *node, VsoValue value)
+{
+	check_stack_depth();
+	if (node->ref != NULL)
+		return fitting_nodes(walk, nodes, node->ref, value);
+	if (node->any_of.count == 0)
+		return lappend(nodes, unconstify(VsoNode *, node));
+	for (int i = 0; i < node->any_of.count; i++)
+	{
+		if (vso_node_check(walk->sent->schema, node->any_of.items[i], value) == VSO_OK)
+			nodes = fitting_nodes(walk, nodes, node->any_of.items[i], value);
+	}
+	return nodes;
+}
+
+static bool
+fits_registered(Walk *walk, const VsoNode *node, VsoValue value)
+{
+	VsoValue id;
+
+	for (VsoCursor c = vso_elements(vso_property(node->source, VSO_STANDS_FOR));
+		 vso_next_element(&c, &id);)
+	{
+		int64 part = 0;
+
+		(void) vso_number_to_int64(vso_number(id), &part);
+		if (vso_node_check(walk->registered, vso_schema_node(walk->registered, part), value) !=
+			VSO_OK)
+			return false;
+	}
+	return true;
+}
+
+/* The first reading of the value that the registered schema accepts, or else the first of all. */
+static VsoValue
+read_carefully(Walk *walk, const VsoNode *node, VsoValue value)
+{
+	VsoValue first = VSO_ABSENT;
+	ListCell *cell;
+
+	if (value.kind < VSO_JSON_ARRAY || node == NULL || !walk->sent->leads_to_mark[node->id])
+		return value;
+	foreach (cell, fitting_nodes(walk, NIL, node, value))
+	{
+		for (NullKind dropped = NULL_IS_ABSENT; dropped != NULL_IS_VALUE; dropped--)
+		{
+			VsoValue reading;
+
+			if (vso_present(first) && walk->trial_bytes <= 0)
+				return first;
+			walk->trial_bytes -= vso_value_unpack(value).val.binary.len;
+			reading = vso_value(copy_apart(walk, lfirst(cell), value, dropped));
+			if (fits_registered(walk, lfirst(cell), reading))
+				return reading;
+			if (!vso_present(first))
+				first = reading;
+		}
+	}
+	return vso_present(first) ? first : value;
+}
+
 static VsoRestored
-undo(const Sent *sent, Jsonb *doc)
+undo(const VsoExports *exports, const Sent *sent, Jsonb *doc)
 {
 	VsoRestored restored = {.doc = doc, .profile_revision = sent->profile->label};
-	const VsoNode *node = vso_schema_root(sent->schema);
+	const VsoNode *root = vso_schema_root(sent->schema);
 	VsoValue value = vso_value(doc);
-	Walk walk = {sent};
+	Walk walk = {sent, exports->schema};
+	const VsoNode *node;
 
 	if (sent->wrapper != NULL)
 	{
-		node = node->properties.items[0].node;
+		root = root->properties.items[0].node;
 		value = vso_property(value, sent->wrapper);
 	}
-	node = follow(&walk, node, value);
+	node = follow(&walk, root, value);
 	if (node != NULL)
-	{
-		vso_rebuild_begin(&walk.out, VARSIZE(doc));
-		copy_container(&walk, node, value);
-		restored.doc = vso_rebuild_end(&walk.out);
-	}
+		restored.doc = copy_apart(&walk, node, value, NULL_IS_ABSENT);
 	else if (sent->wrapper != NULL)
 		restored.doc = vso_value_jsonb(value);
+
+	if (walk.in_doubt && vso_schema_check(exports->schema, restored.doc, NULL) != VSO_OK)
+	{
+		walk.trial_bytes = (int64) VARSIZE(doc) * TRIALS_PER_BYTE + SPARE_TRIAL_BYTES;
+		restored.doc = vso_value_jsonb(read_carefully(&walk, root, value));
+	}
 	return restored;
 }
 
@@ -326,7 +441,7 @@ try_profiles(VsoExports *exports, List *profiles, Jsonb *doc, VsoRestored *resto
 			continue;
 		if (vso_schema_check(sent->schema, doc, NULL) == VSO_OK)
 		{
-			*restored = undo(sent, doc);
+			*restored = undo(exports, sent, doc);
 			return true;
 		}
 		broken = lappend(broken, unconstify(Sent *, sent));

@@ -23,8 +23,9 @@
 typedef struct Context
 {
 	bool null_is_absent; /* allow null, which the form does not */
-	bool relaxed;		 /* it is required, though the export does not say so */
-	bool in_full;		 /* no reference will do: this is the root or the definition itself */
+	bool null_may_be_absent;
+	bool relaxed; /* it is required, though the export does not say so */
+	bool in_full; /* no reference will do: this is the root or the definition itself */
 } Context;
 
 static void write_use(VsoWriter *writer, const VsoUse *use, Context context);
@@ -63,9 +64,28 @@ write_uses(VsoWriter *writer, List *uses)
 	}
 }
 
+/* Can it reject an object for having a property whose value is in order? */
+static bool
+tests_presence(const VsoForm *form)
+{
+	ListCell *cell;
+
+	foreach (cell, form->parts)
+	{
+		const VsoNode *node = ((VsoPart *) lfirst(cell))->node;
+
+		if (node->condition != NULL || node->negated != NULL ||
+			node->dependents.count + node->any_of.count + node->one_of.count > 0 ||
+			node->property_count.max != VSO_UNBOUNDED)
+			return true;
+	}
+	return false;
+}
+
 static void
 write_members(VsoWriter *writer, const VsoForm *form)
 {
+	bool presence_matters = tests_presence(form);
 	List *required = NIL;
 	ListCell *cell;
 
@@ -84,6 +104,7 @@ write_members(VsoWriter *writer, const VsoForm *form)
 		{
 			required = lappend(required, name);
 			context.null_is_absent = !(member->use->form->types & VSO_TYPE_NULL);
+			context.null_may_be_absent = !context.null_is_absent && presence_matters;
 		}
 		vso_write_key(writer, name);
 		write_use(writer, member->use, context);
@@ -214,6 +235,17 @@ write_literals(VsoWriter *writer, VsoSubschema *subschema)
 }
 
 static void
+mark_parts(VsoWriter *writer, const VsoForm *form)
+{
+	ListCell *cell;
+
+	write_raw(writer, VSO_STANDS_FOR, "[");
+	foreach (cell, form->parts)
+		write_raw(writer, NULL, psprintf("%d", ((VsoPart *) lfirst(cell))->node->id));
+	appendStringInfoChar(&writer->out, ']');
+}
+
+static void
 write_form(VsoWriter *writer, VsoSubschema *subschema, const VsoUse *use)
 {
 	const VsoForm *form = use->form;
@@ -251,6 +283,8 @@ write_form(VsoWriter *writer, VsoSubschema *subschema, const VsoUse *use)
 			write_object(writer, use);
 		if (form->types & VSO_TYPE_ARRAY)
 			write_array(writer, subschema, use);
+		if (writer->marked && (form->types & (VSO_TYPE_OBJECT | VSO_TYPE_ARRAY)))
+			mark_parts(writer, form);
 		vso_write_constraints(writer, subschema);
 	}
 }
@@ -355,6 +389,8 @@ write_use(VsoWriter *writer, const VsoUse *use, Context context)
 	}
 	if (context.null_is_absent && writer->marked)
 		write_raw(writer, VSO_NULL_IS_ABSENT, "true");
+	if (context.null_may_be_absent && writer->marked)
+		write_raw(writer, VSO_NULL_MAY_BE_ABSENT, "true");
 	appendStringInfoChar(&writer->out, '}');
 	writer->depth--;
 }

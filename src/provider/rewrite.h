@@ -11,6 +11,12 @@
 /* Marks a property that is optional in the registered schema, and is null where it was left out. */
 #define VSO_NULL_IS_ABSENT "x-null-is-absent"
 
+/* The same where the property may be null too, and the registered schema may tell the two apart. */
+#define VSO_NULL_MAY_BE_ABSENT "x-null-may-be-absent"
+
+/* Lists, by id, the nodes of the registered schema that an object or array stands for. */
+#define VSO_STANDS_FOR "x-stands-for"
+
 /* Marks a tuple whose "items" is a union, with a branch for each position. */
 #define VSO_BRANCH_BY_POSITION "x-branch-by-position"
 

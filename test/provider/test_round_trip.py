@@ -266,3 +266,57 @@ def test_a_restored_document_has_the_bytes_of_a_parsed_one(db):
         " FROM vso.validate('wide', vso.make_output(%s, 'openai'))",
         [json.dumps(rows), json.dumps(sent)],
     ).fetchone() == (True,)
+
+
+def closed(required=(), **properties):
+    return {
+        "type": "object",
+        "additionalProperties": False,
+        "properties": properties,
+        "required": list(required),
+    }
+
+
+TEXT, TEXT_OR_NULL = {"type": "string"}, {"type": ["string", "null"]}
+EITHER = closed(a=TEXT_OR_NULL, b=TEXT_OR_NULL) | {
+    "oneOf": [{"required": ["a"]}, {"required": ["b"]}]
+}
+OVERLAPPING = {
+    "anyOf": [
+        closed(a=TEXT, b=TEXT) | {"minProperties": 2},
+        closed("b", a=TEXT, b=TEXT_OR_NULL),
+    ]
+}
+
+
+@pytest.mark.parametrize(
+    ("schema", "written", "meant"),
+    [
+        (EITHER, {"a": "x", "b": None}, {"a": "x"}),
+        (EITHER, {"a": "x", "b": "y"}, None),
+        (OVERLAPPING, {"a": "x", "b": None}, {"a": "x", "b": None}),
+        (OVERLAPPING, {"a": None, "b": "y"}, {"b": "y"}),
+        (
+            closed(a=TEXT_OR_NULL, b=TEXT_OR_NULL) | {"dependentRequired": {"a": ["b"]}},
+            {"a": None, "b": None},
+            {"a": None, "b": None},
+        ),
+    ],
+    ids=["absent", "both", "second-branch", "second-branch-absent", "null-stays"],
+)
+def test_an_output_that_reads_two_ways_is_read_the_way_that_fits(db, schema, written, meant):
+    register(db, "one", closed("x", x=schema))
+    register(db, "many", {"type": "array", "items": schema})
+    assert judge(db, "validate", "one", "openai", {"x": written})[1] == (meant and {"x": meant})
+    many = judge(db, "validate", "many", "openai", {"value": [written] * 1000})
+    assert many[:2] == ((None, [meant] * 1000) if meant else ("schema_violation", None))
+
+
+def test_readings_that_multiply_are_given_up(db):
+    branch = closed(next={"$ref": "#/$defs/link"}, note=TEXT) | {"minProperties": 2}
+    links = {"link": {"anyOf": [branch, branch | {"minProperties": 3}]}}
+    register(db, "chain", closed("first", first={"$ref": "#/$defs/link"}) | {"$defs": links})
+    link = None
+    for _ in range(12):
+        link = {"next": link, "note": None}
+    assert judge(db, "validate", "chain", "openai", {"first": link})[0] == "schema_violation"
