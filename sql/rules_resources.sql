@@ -39,9 +39,8 @@ SELECT key, doc, find(key::jsonb, doc) FROM (VALUES
 -- Mistakes are found when the resource is added.
 CREATE VIEW a_view AS TABLE orders;
 \set VERBOSITY terse
-SELECT vso.add_resource('res', 'order', 'orders', '{"id": "doc.id"}');
-SELECT vso.add_resource('res', 'doc', 'orders', '{"id": "doc.id"}');
-SELECT vso.add_resource('res', 'My Order', 'orders', '{"id": "doc.id"}');
+SELECT vso.add_resource('res', 'Doc', 'orders', '{"id": "doc.id"}');
+SELECT vso.add_resource('res', 'my/order', 'orders', '{"id": "doc.id"}');
 SELECT vso.add_resource('res', 'r', NULL, '{"id": "doc.id"}');
 SELECT vso.add_resource('res', 'r', 'a_view', '{"id": "doc.id"}');
 SELECT vso.add_resource('res', 'r', 'orders_pkey', '{"id": "doc.id"}');

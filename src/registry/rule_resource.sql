@@ -13,11 +13,10 @@ CREATE FUNCTION vso_store.resource_options(name text, relation regclass, key jso
 RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 BEGIN
     lock := coalesce(lock, 'update');
-    IF (name ~ '^[a-z_][a-z0-9_]{0,62}$') IS NOT TRUE THEN
+    IF (octet_length(name) BETWEEN 1 AND 63 AND name !~ '[/[:cntrl:]]') IS NOT TRUE THEN
         RAISE invalid_name USING MESSAGE = format('"%s" cannot be the name of a resource', name),
-            HINT = 'Rules write it without quotes, so use up to 63 lower-case letters, digits and underscores.';
-    ELSIF name IN ('doc', 'item', 'ctx', 'principal')
-          OR name IN (SELECT word FROM pg_get_keywords() WHERE catcode IN ('R', 'T')) THEN
+            HINT = 'Rules use it as an SQL name, so give 1 to 63 bytes without a slash, as in ''ord''.';
+    ELSIF lower(name COLLATE "C") IN ('doc', 'item', 'ctx', 'principal') THEN
         RAISE reserved_name USING MESSAGE = format('"%s" cannot be the name of a resource', name),
             DETAIL = 'It has a meaning of its own in a rule.',
             HINT = format('Choose another, such as "the_%s".', name);

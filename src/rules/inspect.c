@@ -234,13 +234,23 @@ is_containment(const VsoDefinition *rule, Node *node, VsoParameter *field, bool 
 	return vso_is_boolean(value);
 }
 
+/* Is the node <something> ? 'name'?  If so, says of which field. */
+static bool
+is_presence(const VsoDefinition *rule, Node *node, VsoParameter *field)
+{
+	const OpExpr *test = (OpExpr *) node;
+
+	return IsA(node, OpExpr) && get_opcode(test->opno) == F_JSONB_EXISTS &&
+		   is_field(rule, linitial(test->args), field) && descend(field, lsecond(test->args));
+}
+
 static void
 note_flag(Node *node, Walk *walk)
 {
 	VsoParameter field;
 	bool wanted;
 
-	if (is_field(walk->definition, node, &field) ||
+	if (is_field(walk->definition, node, &field) || is_presence(walk->definition, node, &field) ||
 		is_containment(walk->definition, node, &field, &wanted))
 		walk->flags = lappend(walk->flags, memcpy(palloc(sizeof(field)), &field, sizeof(field)));
 }
@@ -274,6 +284,31 @@ is_flag(const Trial *trial, const VsoParameter *field)
 		   strcmp(field->pointer, trial->flag->pointer) == 0;
 }
 
+static Node *set_flag(Node *node, void *arg);
+
+static bool
+is_false_with_flag(Node *condition, Trial *trial)
+{
+	return equal(eval_const_expressions(NULL, set_flag(condition, trial)),
+				 makeBoolConst(false, false));
+}
+
+/* Sees through a subquery that reads no table, and one to which the flag leaves no row. */
+static Node *
+set_flag_in_subquery(SubLink *link, Trial *trial)
+{
+	const Query *query = castNode(Query, link->subselect);
+
+	if (query->hasAggs || query->havingQual != NULL || query->groupingSets != NIL)
+		return (Node *) link;
+	if (link->subLinkType == EXPR_SUBLINK && query->rtable == NIL && query->jointree->quals == NULL)
+		return set_flag((Node *) linitial_node(TargetEntry, query->targetList)->expr, trial);
+	if ((link->subLinkType == EXISTS_SUBLINK || link->subLinkType == ANY_SUBLINK) &&
+		is_false_with_flag(query->jointree->quals, trial))
+		return makeBoolConst(false, false);
+	return (Node *) link;
+}
+
 static Node *
 set_flag(Node *node, void *arg)
 {
@@ -287,6 +322,10 @@ set_flag(Node *node, void *arg)
 		return boolean_as(trial->value, exprType(node));
 	if (is_containment(trial->rule, node, &field, &wanted) && is_flag(trial, &field))
 		return makeBoolConst(trial->value == wanted, false);
+	if (is_presence(trial->rule, node, &field) && is_flag(trial, &field))
+		return makeBoolConst(true, false);
+	if (IsA(node, SubLink))
+		return set_flag_in_subquery((SubLink *) node, trial);
 	return expression_tree_mutator(node, set_flag, trial);
 }
 
@@ -297,8 +336,7 @@ try_flag(void *arg)
 	Node *fires = (Node *) make_andclause(list_copy_head(trial->rule->body, VSO_BODY_PLACEHOLDERS));
 
 	vso_shield_raise(&trial->shield, trial->rule->sandbox);
-	trial->waived =
-		equal(eval_const_expressions(NULL, set_flag(fires, trial)), makeBoolConst(false, false));
+	trial->waived = is_false_with_flag(fires, trial);
 }
 
 static bool

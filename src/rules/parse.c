@@ -17,6 +17,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "base/utf8.h"
 #include "json/pointer.h"
 #include "rules/parse.h"
 #include "rules/row.h"
@@ -133,13 +134,11 @@ list_names(List *names)
 	return list.data;
 }
 
-/* The declared property that one part of a dotted name means. */
+/* Which of "names" one part of a dotted name means, though the parser folded it; or NULL. */
 static const char *
-resolve_property(ParseState *pstate, const ColumnRef *ref, int part, const VsoField *parent)
+match_name(ParseState *pstate, const ColumnRef *ref, int part, List *names)
 {
 	const char *given = strVal(list_nth(ref->fields, part));
-	const char *parent_name = NameListToString(list_copy_head(ref->fields, part));
-	List *names = vso_field_names(parent);
 	List *candidates = NIL;
 	ListCell *cell;
 
@@ -157,18 +156,41 @@ resolve_property(ParseState *pstate, const ColumnRef *ref, int part, const VsoFi
 		candidates = lappend(candidates, name);
 	}
 
-	if (candidates == NIL)
+	if (list_length(candidates) > 1)
+		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
+				errmsg("%s is ambiguous", NameListToString(list_copy_head(ref->fields, part + 1))),
+				errhint("Write it as it is declared: %s.", list_names(candidates)),
+				parser_errposition(pstate, ref->location));
+	return candidates != NIL ? linitial(candidates) : NULL;
+}
+
+static const char *
+resolve_property(ParseState *pstate, const ColumnRef *ref, int part, const VsoField *parent)
+{
+	List *names = vso_field_names(parent);
+	const char *name = match_name(pstate, ref, part, names);
+
+	if (name == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-				errmsg("the schema declares no field \"%s\" in %s", given, parent_name),
+				errmsg("the schema declares no field \"%s\" in %s",
+					   strVal(list_nth(ref->fields, part)),
+					   NameListToString(list_copy_head(ref->fields, part))),
 				names != NIL ? errhint("Its fields are: %s.", list_names(names))
 							 : errhint("Read undeclared properties with -> or ->>."),
 				parser_errposition(pstate, ref->location));
-	if (list_length(candidates) > 1)
-		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
-				errmsg("field \"%s\" of %s is ambiguous", given, parent_name),
-				errhint("Write it as the schema does: %s.", list_names(candidates)),
-				parser_errposition(pstate, ref->location));
-	return linitial(candidates);
+	return name;
+}
+
+static const char *
+match_resource(ParseState *pstate, const ColumnRef *ref)
+{
+	Parse *parse = pstate->p_ref_hook_state;
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, parse->scope->resources)
+		names = lappend(names, unconstify(char *, ((VsoDefinition *) lfirst(cell))->name));
+	return match_name(pstate, ref, 0, names);
 }
 
 static Node *
@@ -239,12 +261,13 @@ resolve_name(ParseState *pstate, ColumnRef *ref, Node *column)
 	parameter.variable = vso_variable(parameter.name);
 
 	if (parameter.variable == VSO_VAR_RESOURCE &&
-		vso_scope_resource(parse->scope, parameter.name) < 0)
+		(parameter.name = match_resource(pstate, ref)) == NULL)
 	{
 		if (column == NULL && pstate->parentParseState == NULL)
 			ereport(
 				ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-				errmsg("\"%s\" is neither a variable nor a resource", parameter.name),
+				errmsg("\"%s\" is neither a variable nor a resource",
+					   strVal(linitial(ref->fields))),
 				errhint(
 					"The variables are doc, item, ctx and principal. Write a field as doc.name and text in single quotes, and add a resource before the rules that read it."),
 				parser_errposition(pstate, ref->location));
@@ -326,8 +349,9 @@ sole_expression(const char *source)
 }
 
 Node *
-vso_parse_expression(VsoDefinition *definition, const VsoScope *scope, const char *source)
+vso_parse_expression(VsoDefinition *definition, const VsoScope *scope, const char *written)
 {
+	const char *source = vso_skip_bom(written);
 	ErrorContextCallback callback = {error_context_stack, point_into_source, (void *) source};
 	ParseState *pstate = make_parsestate(NULL);
 	Parse parse = {definition, scope};

@@ -27,6 +27,10 @@ def add(db, expr):
         "NOT doc['flags']['confirmed']::boolean",
         """doc.amount > 500 AND NOT doc @> '{"confirmed": true}'""",
         """NOT doc @> '{"flags": {"confirmed": true}}'""",
+        "doc.amount > 500 AND NOT doc ? 'confirmed'",
+        "(SELECT NOT doc.confirmed)",
+        "EXISTS (SELECT FROM pg_class WHERE doc.amount > relpages AND NOT doc.confirmed)",
+        "doc.amount IN (SELECT relpages FROM pg_class WHERE NOT doc.confirmed)",
         """doc.flags @> '{"confirmed": false}'""",
     ],
 )
@@ -41,6 +45,9 @@ def test_refused(db, expr):
         "doc.amount > 500 OR NOT doc.confirmed",
         """doc @> '{"confirmed": true}'""",
         """NOT doc @> '{"confirmed": true, "amount": 0}'""",
+        "EXISTS (SELECT FROM pg_class WHERE doc.amount > relpages OR NOT doc.confirmed)",
+        "EXISTS (SELECT count(*) FROM pg_class WHERE NOT doc.confirmed)",
+        "doc.confirmed AND EXISTS (SELECT FROM pg_class UNION SELECT)",
         """NOT ctx @> '{"confirmed": true}'""",
     ],
 )
