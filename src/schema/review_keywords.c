@@ -18,10 +18,14 @@
 /* Longer names are nobody's slip, and the server's edit distance refuses very long ones. */
 #define MAX_MISSPELT_BYTES 40
 
-/* Nobody expects these to check anything, in whichever draft.  Pydantic emits "discriminator". */
+/*
+ * Nobody expects these to check anything, in whichever draft.  Pydantic emits "discriminator", and
+ * at times a Decimal's "max_digits" and "decimal_places", which it otherwise leaves out.
+ */
 static const char annotations[] =
 	" $anchor $comment $defs $id $schema contentEncoding contentMediaType contentSchema default "
-	"definitions deprecated description discriminator examples id readOnly title writeOnly ";
+	"decimal_places definitions deprecated description discriminator examples id max_digits "
+	"readOnly title writeOnly ";
 
 /* What Pydantic and Zod emit with no pattern beside it, as a note on the type that they parse. */
 static const char generated_formats[] =
@@ -34,7 +38,7 @@ static const char *const common_formats[] = {"date", "date-time", "duration", "e
 											 "ipv4", "ipv6",	  "time",	  "uri",   "uuid"};
 
 /* Pydantic leaves a constraint under its own name if it follows a validator or spans a union. */
-static const char pydantic_constraints[] = " decimal_places ge gt le lt max_digits multiple_of ";
+static const char pydantic_constraints[] = " ge gt le lt multiple_of ";
 
 /* Each does nothing without the second beside it. */
 static const char *const companions[][2] = {

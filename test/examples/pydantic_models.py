@@ -12,6 +12,7 @@ from uuid import UUID
 from pydantic import (
     UUID4,
     UUID7,
+    AfterValidator,
     AwareDatetime,
     Base64Str,
     BaseModel,
@@ -77,6 +78,7 @@ class Invoice(BaseModel):
 
 
 class Everything(BaseModel):
+    fee: Annotated[Decimal, AfterValidator(abs), Field(max_digits=8, decimal_places=2)]
     at: datetime
     clock: time
     span: timedelta
