@@ -29,10 +29,11 @@ TABLE ticket_verdicts;
 SELECT vso.register('ticket', :'v3', activate => true);
 SELECT version, active FROM vso.versions WHERE contract = 'ticket' ORDER BY 1;
 
--- Running an older step of a deploy again does not take the contract back; activate does.
+-- Running a numbered step of a deploy again does not take the contract back; an older schema does.
+SELECT vso.register('ticket', :'v2', version => 2, activate => true);
+SELECT active_version FROM vso.contracts WHERE contract = 'ticket';
 SELECT vso.register('ticket', :'v2', activate => true);
 SELECT active_version FROM vso.contracts WHERE contract = 'ticket';
-SELECT vso.activate('ticket', 2);
 SELECT vso.register('ticket', :'v3', activate => true);
 SELECT active_version FROM vso.contracts WHERE contract = 'ticket';
 
@@ -43,7 +44,6 @@ SELECT vso.register('ticket', :'v2', version => 4);
 SELECT vso.register('no ticket', '{}', version => 0);
 
 -- A retired version rejects everything, for good; its schema can return under a new number.
-SELECT vso.retire('ticket', 3);
 SELECT vso.retire('ticket', 2), vso.retire('ticket', 2) AS again;
 TABLE ticket_verdicts;
 SELECT vso.activate('ticket', 2);
@@ -51,6 +51,15 @@ SELECT vso.provider_schema('ticket@2', 'anthropic');
 SELECT vso.register('ticket', :'v2');
 SELECT vso.register('ticket', :'v2', version => 4, allow => 'breaking');
 SELECT vso.register('ticket', :'v2', version => 2) AS old, vso.register('ticket', :'v2') AS latest;
+
+-- Retiring the active version stops the contract until another is activated.
+SELECT vso.register('memo', '{"type": "string"}'), vso.add_fixture('memo', 'word', '"a"');
+SELECT vso.retire('memo', 1);
+SELECT version, failure FROM vso.admit('memo', '"a"');
+SELECT vso.activate('memo', 1);
+SELECT vso.register('memo', '{"type": "string", "minLength": 2}');
+SELECT vso.register('memo', '{"type": "string", "minLength": 0}', activate => true);
+SELECT version, failure FROM vso.admit('memo', '"a"');
 
 -- What does not exist raises.
 SELECT ok FROM vso.validate('tikket', '{}');
@@ -96,6 +105,8 @@ SELECT vso.drop_contract($$Rück'erstattung"; %s --$$);
 -- Settings: NULL leaves one alone, and an empty tool is none.
 SELECT vso.configure('draft', max_attempts => 5, tool => 'write_draft', confirmation_ttl => '2 hours');
 SELECT vso.configure('draft', require_key => true, external => true, exported => true, compatibility => 'full');
+SELECT vso.configure('draft', confirmation_ttl => '120 min'::text) AS as_text,
+       vso.configure('draft', confirmation_ttl => interval '2 hours') AS as_interval;
 SELECT vso.configure('draft') AS nothing, vso.configure('draft', max_attempts => 5) AS same;
 SELECT max_attempts, require_key, external, tool, exported, compatibility, confirmation_ttl = '2 hours' AS two_hours
 FROM vso.contracts WHERE contract = 'draft';
@@ -105,6 +116,7 @@ SELECT failure FROM vso.admit('draft@1', '1');
 SELECT vso.configure('draft', max_attempts => 0);
 SELECT vso.configure('draft', compatibility => 'loose');
 SELECT vso.configure('draft', confirmation_ttl => '0');
+SELECT vso.configure('draft', confirmation_ttl => 'soon');
 SELECT vso.configure('draft', tool => repeat('x', 256));
 
 -- The history has each call that changed something.
@@ -129,4 +141,4 @@ SELECT vso.register('ticket', '{}');
 ROLLBACK;
 
 DROP VIEW ticket_verdicts;
-SELECT count(vso.drop_contract(contract)) FROM vso.contracts WHERE contract IN ('ticket', 'draft', 'dated');
+SELECT count(vso.drop_contract(contract)) FROM vso.contracts WHERE contract IN ('ticket', 'draft', 'dated', 'memo');

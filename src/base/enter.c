@@ -5,6 +5,9 @@
  * A SECURITY DEFINER function cannot learn who called it.  So vso.f(args) is declared in C as
  * vso_sql_enter, which calls vso_store.f(caller oid, args) as the extension's owner.  That
  * function checks what the caller may do, and never runs anything that a user wrote.
+ *
+ * A parameter that drivers may bind as text or as a type of its own is declared anycompatible, and
+ * arrives as text.
  */
 #include "postgres.h"
 
@@ -40,7 +43,8 @@ inner_function(FmgrInfo *outer)
 
 	name = get_func_name(outer->fn_oid);
 	(void) get_func_signature(outer->fn_oid, &outer_argtypes, &nargs);
-	memcpy(argtypes + 1, outer_argtypes, nargs * sizeof(Oid));
+	for (int i = 0; i < nargs; i++)
+		argtypes[i + 1] = outer_argtypes[i] == ANYCOMPATIBLEOID ? TEXTOID : outer_argtypes[i];
 	function = GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
 							   PointerGetDatum(buildoidvector(argtypes, nargs + 1)),
 							   ObjectIdGetDatum(get_namespace_oid(VSO_STORE_SCHEMA, false)));
@@ -51,6 +55,29 @@ inner_function(FmgrInfo *outer)
 	fmgr_info_cxt(function, inner, outer->fn_mcxt);
 	outer->fn_extra = inner;
 	return inner;
+}
+
+static void
+pass_arguments(FunctionCallInfo outer, FunctionCallInfo inner)
+{
+	Oid *declared;
+	int nargs;
+
+	(void) get_func_signature(outer->flinfo->fn_oid, &declared, &nargs);
+	inner->args[0] = (NullableDatum){ObjectIdGetDatum(GetUserId()), false};
+	for (int i = 0; i < nargs; i++)
+	{
+		NullableDatum argument = outer->args[i];
+		Oid output;
+		bool is_varlena;
+
+		if (declared[i] == ANYCOMPATIBLEOID && !argument.isnull)
+		{
+			getTypeOutputInfo(get_fn_expr_argtype(outer->flinfo, i), &output, &is_varlena);
+			argument.value = CStringGetTextDatum(OidOutputFunctionCall(output, argument.value));
+		}
+		inner->args[i + 1] = argument;
+	}
 }
 
 /* The inner function is PL/pgSQL, is not STRICT, and has the same result type. */
@@ -64,8 +91,7 @@ vso_sql_enter(PG_FUNCTION_ARGS)
 
 	InitFunctionCallInfoData(*call, inner_function(fcinfo->flinfo), PG_NARGS() + 1,
 							 DEFAULT_COLLATION_OID, NULL, fcinfo->resultinfo);
-	call->args[0] = (NullableDatum){ObjectIdGetDatum(GetUserId()), false};
-	memcpy(call->args + 1, fcinfo->args, PG_NARGS() * sizeof(NullableDatum));
+	pass_arguments(fcinfo, call);
 
 	vso_quiet_begin(&quiet);
 	vso_become(vso_store_owner(), &caller);

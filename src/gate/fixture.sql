@@ -19,7 +19,8 @@ COMMENT ON TABLE vso_store.fixture IS 'saved outputs, each with the verdict that
 SELECT pg_extension_config_dump('vso_store.fixture', '');
 
 CREATE VIEW vso.fixtures WITH (security_barrier) AS
-SELECT c.name AS contract, f.name, f.versions, coalesce(f.output, (f.envelope).body) AS output,
+SELECT c.name AS contract, f.name, vso_store.version_text(f.versions) AS versions,
+       coalesce(f.output, (f.envelope).body) AS output,
        f.response, (f.envelope).provider, (f.envelope).model, (f.envelope).status, (f.envelope).tool,
        f.expect, f.key, f.context, f.principal
 FROM vso_store.contract c JOIN vso_store.fixture f ON f.contract = c.id
@@ -41,6 +42,11 @@ COMMENT ON FUNCTION vso_store.clear_fixture IS 'takes a fixture off some version
 
 CREATE FUNCTION vso_store.put_fixture(caller oid, fixture vso_store.fixture)
 RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    described constant jsonb := jsonb_build_object('name', fixture.name, 'expect', fixture.expect);
+    redefined constant int4multirange := coalesce(range_agg(f.versions), '{}')
+        * vso_store.versions_redefined(fixture.contract, 'fixture', described, fixture.versions)
+        FROM vso_store.fixture f WHERE f.contract = fixture.contract AND f.name = fixture.name;
 BEGIN
     IF (octet_length(fixture.name) BETWEEN 1 AND 128) IS NOT TRUE THEN
         RAISE invalid_name USING MESSAGE = 'the name of a fixture must be 1 to 128 bytes long',
@@ -55,7 +61,8 @@ BEGIN
     END IF;
 
     IF EXISTS (SELECT FROM vso_store.fixture f
-               WHERE f.contract = fixture.contract AND f.name = fixture.name AND f.versions @> fixture.versions
+               WHERE f.contract = fixture.contract AND f.name = fixture.name
+                 AND f.versions + redefined @> fixture.versions
                  AND to_jsonb(f) - 'versions' = to_jsonb(fixture) - 'versions') THEN
         RETURN false;
     END IF;
@@ -63,7 +70,7 @@ BEGIN
     PERFORM vso_store.clear_fixture(fixture.contract, fixture.name, fixture.versions);
     INSERT INTO vso_store.fixture SELECT fixture.*;
     PERFORM vso_store.changed(caller, fixture.contract, 'add_fixture',
-        jsonb_build_object('name', fixture.name, 'expect', fixture.expect, 'versions', fixture.versions));
+        described || jsonb_build_object('versions', vso_store.version_text(fixture.versions)));
     RETURN true;
 END
 $$;
@@ -137,7 +144,8 @@ BEGIN
         RAISE NOTICE 'contract "%" has no fixture "%" on those versions, skipping', c.name, name;
         RETURN false;
     END IF;
-    PERFORM vso_store.changed(caller, c.id, 'drop_fixture', jsonb_build_object('name', name, 'versions', covered));
+    PERFORM vso_store.changed(caller, c.id, 'drop_fixture',
+        jsonb_build_object('name', name, 'versions', vso_store.version_text(covered)));
     RETURN true;
 END
 $$;

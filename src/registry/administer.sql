@@ -29,13 +29,12 @@ DECLARE
     c constant vso_store.contract := vso_store.lock_contract(caller, contract);
     v constant vso_store.version := vso_store.find_version(c, version);
 BEGIN
-    IF v.version = c.active_version THEN
-        RETURN false;
-    END IF;
     IF v.retired_at IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('version %s of contract "%s" is retired', v.version, c.name),
             HINT = 'To bring its schema back, register it with version => the next number.';
+    ELSIF v.version = c.active_version THEN
+        RETURN false;
     END IF;
     PERFORM vso_store.check_rules_fit(c, v.version, activating => true);
 
@@ -61,9 +60,9 @@ BEGIN
         RETURN false;
     END IF;
     IF v.version = c.active_version THEN
-        RAISE object_in_use USING
-            MESSAGE = format('cannot retire version %s of contract "%s", which is active', v.version, c.name),
-            HINT = 'Activate another version first, or drop the contract.';
+        RAISE WARNING USING
+            MESSAGE = format('the retired version %s of contract "%s" is the active one', v.version, c.name),
+            HINT = 'Calls that name no version give schema_version_mismatch until you activate another.';
     END IF;
 
     UPDATE vso_store.version s SET retired_at = now() WHERE s.contract = c.id AND s.version = v.version;
@@ -76,17 +75,18 @@ COMMENT ON FUNCTION vso_store.retire IS 'behind vso.retire';
 CREATE FUNCTION vso.configure(contract text, max_attempts bigint DEFAULT NULL,
     require_key boolean DEFAULT NULL, external boolean DEFAULT NULL, tool text DEFAULT NULL,
     exported boolean DEFAULT NULL, compatibility text DEFAULT NULL,
-    confirmation_ttl interval DEFAULT NULL) RETURNS boolean
+    confirmation_ttl anycompatible DEFAULT NULL) RETURNS boolean
     LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'vso_sql_enter';
-COMMENT ON FUNCTION vso.configure IS 'changes a contract''s settings; NULL leaves one alone';
+COMMENT ON FUNCTION vso.configure IS 'changes a contract''s settings; NULL leaves one alone, and confirmation_ttl is an interval or its text';
 
 CREATE FUNCTION vso_store.configure(caller oid, contract text, max_attempts bigint,
     require_key boolean, external boolean, tool text, exported boolean, compatibility text,
-    confirmation_ttl interval)
+    ttl text)
 RETURNS boolean LANGUAGE plpgsql SET IntervalStyle = postgres AS $$
 DECLARE
     before constant vso_store.contract := vso_store.lock_contract(caller, contract);
     after vso_store.contract := before;
+    confirmation_ttl constant interval := ttl::interval;
     changes jsonb;
 BEGIN
     IF max_attempts NOT BETWEEN 1 AND 1000000 THEN

@@ -69,9 +69,10 @@ END
 $$;
 COMMENT ON FUNCTION vso_store.existing_version IS 'the version that has a schema already; raises if the asserted number is wrong';
 
--- A deploy script that is run again must not take the contract back through its old versions.
+-- A call that gives its version's number is one step of a script.  Run again, it must not take the
+-- contract back through its old versions.
 CREATE FUNCTION vso_store.register_again(caller oid, c vso_store.contract, v vso_store.version,
-                                         source text, activate boolean)
+                                         source text, activate boolean, numbered boolean)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     -- json_strip_nulls also evens out white space and escapes, and keeps the order.
@@ -86,11 +87,11 @@ BEGIN
         RAISE NOTICE USING
             MESSAGE = format('this schema is version %s of contract "%s", which stays retired', v.version, c.name),
             HINT = 'To bring it back, register it with version => the next number.';
-    ELSIF activate AND v.version < c.active_version THEN
-        RAISE WARNING USING
+    ELSIF activate AND numbered AND v.version < c.active_version THEN
+        RAISE NOTICE USING
             MESSAGE = format('this schema is version %s of contract "%s", and the later version %s stays active',
                              v.version, c.name, c.active_version),
-            HINT = 'To go back, call vso.activate().';
+            HINT = 'To go back, leave out "version", or call vso.activate().';
     ELSIF activate THEN
         PERFORM vso_store.activate(caller, c.name, v.version);
     END IF;
@@ -116,7 +117,7 @@ BEGIN
     formats := coalesce(formats, true);
     same := vso_store.existing_version(c, schema_hash, formats, version, next_version);
     IF same.version IS NOT NULL THEN
-        PERFORM vso_store.register_again(caller, c, same, source, activate);
+        PERFORM vso_store.register_again(caller, c, same, source, activate, numbered => version IS NOT NULL);
         RETURN same.version;
     END IF;
 

@@ -39,7 +39,7 @@ RETURNS TABLE (reason text, path text, message text)
 COMMENT ON FUNCTION vso_store.review IS 'a version''s unknown keywords, and its differences from the previous one';
 
 -- The version has been inserted, and an error here takes it back.  It is compared with the latest
--- one that is not retired, so that a deploy script fares alike whenever versions were activated.
+-- one that is not retired (if any is), so that a deploy script fares alike whenever versions were activated.
 CREATE FUNCTION vso_store.refuse_unless_allowed(c vso_store.contract, version integer, allowed text[])
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
@@ -49,8 +49,9 @@ DECLARE
         'breaking', 'vso.diff() lists the changes; producers can stay on the old version by naming it.',
         'meaning', 'Give a field a new name when its meaning changes.',
         'fixtures', 'First redefine or drop each such fixture, with versions => ''[' || version || ',)''.');
-    previous constant integer := max(v.version) FROM vso_store.version v
-        WHERE v.contract = c.id AND v.version < refuse_unless_allowed.version AND v.retired_at IS NULL;
+    previous constant integer := v.version FROM vso_store.version v
+        WHERE v.contract = c.id AND v.version < refuse_unless_allowed.version
+        ORDER BY v.retired_at IS NULL DESC, v.version DESC LIMIT 1;
     remark record;
     reasons text[] := '{}';
     refusals text[] := '{}';

@@ -51,6 +51,16 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION vso_store.version_shares IS 'the versions against which a definition is checked, live and recent ones first';
 
+CREATE FUNCTION vso_store.versions_to_define(contract integer, sort text, call jsonb, wanted int4multirange)
+RETURNS int4multirange LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT wanted - vso_store.versions_redefined(versions_to_define.contract, versions_to_define.sort, call, wanted)
+                    * coalesce(range_agg(d.versions), '{}')
+    FROM vso_store.definition d
+    WHERE d.contract = versions_to_define.contract AND d.sort = versions_to_define.sort AND d.name = call ->> 'name';
+END;
+COMMENT ON FUNCTION vso_store.versions_to_define IS 'those wanted, less those on which a repeated call leaves a later definition';
+
 CREATE FUNCTION vso_store.drop_definitions(contract integer, unused_only boolean)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
@@ -123,13 +133,13 @@ END
 $$;
 COMMENT ON FUNCTION vso_store.assign_versions IS 'says which definition of a name applies to some versions';
 
-CREATE FUNCTION vso_store.definitions_changed(caller oid, contract integer, action text, name text,
-                                              versions int4multirange, details jsonb)
+CREATE FUNCTION vso_store.definitions_changed(caller oid, contract integer, action text, call jsonb,
+                                              versions int4multirange)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM vso_store.drop_definitions(contract, unused_only => true);
     PERFORM vso_store.changed(caller, contract, action,
-        details || jsonb_build_object('name', name, 'versions', vso_store.version_text(versions)),
+        call || jsonb_build_object('versions', vso_store.version_text(versions)),
         of_rules => true);
 END
 $$;
@@ -146,7 +156,7 @@ BEGIN
             coalesce(' for versions ' || versions, '');
         RETURN false;
     END IF;
-    PERFORM vso_store.definitions_changed(caller, c.id, 'drop_' || sort, name, wanted, '{}');
+    PERFORM vso_store.definitions_changed(caller, c.id, 'drop_' || sort, jsonb_build_object('name', name), wanted);
     RETURN true;
 END
 $$;
@@ -223,7 +233,7 @@ FROM vso_store.contract c JOIN vso_store.bound_definition d ON d.contract = c.id
 WHERE d.sort = 'rule' AND vso_store.may(c.id, 'any');
 COMMENT ON VIEW vso.rules IS 'the rules of the contracts on which you have a privilege';
 
-REVOKE EXECUTE ON FUNCTION vso_store.version_shares,
+REVOKE EXECUTE ON FUNCTION vso_store.version_shares, vso_store.versions_to_define,
     vso_store.drop_definitions, vso_store.drop_contracts_definitions, vso_store.protect_readers,
     vso_store.assign_versions, vso_store.definitions_changed, vso_store.drop_definition,
     vso_store.rule_options, vso_store.drop_rule FROM PUBLIC;

@@ -8,7 +8,7 @@
  * A deploy script grows at its end: it adds a rule for all versions, later registers a version that
  * renames a field, and redefines the rule for that version.  When it is run again, its first
  * add_rule must neither fail nor undo the second.  So a call that repeats a stored definition
- * passes over the versions that this cannot serve.
+ * passes over the versions that have been redefined since, and those that this cannot serve.
  */
 #include "postgres.h"
 
@@ -44,6 +44,7 @@ typedef struct Addition
 	const char *contract_name;
 	VsoDefinition draft;
 	Oid relid;
+	Datum call; /* a jsonb of its arguments, as the history keeps them */
 	Datum versions;
 	List *targets;
 	const Target *parsing;
@@ -77,11 +78,15 @@ find_twin(List *stored, const VsoDefinition *draft)
 static void
 find_targets(Addition *add)
 {
-	static VsoQuery query = {"SELECT *, lower(share) FROM vso_store.version_shares($1, $2)",
-							 2,
-							 {INT4OID, INT4MULTIRANGEOID}};
-	VsoRows rows =
-		vso_store_query(&query, (Datum[]){Int32GetDatum(add->contract), add->versions}, NULL);
+	static VsoQuery query = {"SELECT *, lower(share) FROM vso_store.version_shares("
+							 "$1, vso_store.versions_to_define($1, $2, $3, $4))",
+							 4,
+							 {INT4OID, TEXTOID, JSONBOID, INT4MULTIRANGEOID}};
+	VsoRows rows = vso_store_query(&query,
+								   (Datum[]){Int32GetDatum(add->contract),
+											 CStringGetTextDatum(vso_definition_noun(&add->draft)),
+											 add->call, add->versions},
+								   NULL);
 
 	for (uint64 row = 0; row < rows.count; row++)
 	{
@@ -245,22 +250,33 @@ define_for_targets(Addition *add)
 	return changed;
 }
 
+static Datum
+describe_call(const Addition *add)
+{
+	static VsoQuery query = {
+		"SELECT $1 || jsonb_strip_nulls(jsonb_build_object('name', $2, 'relation', nullif($3, 0)::regclass))",
+		3,
+		{JSONBOID, TEXTOID, OIDOID}};
+
+	return query_value(&query,
+					   (Datum[]){JsonbPGetDatum(add->draft.options),
+								 CStringGetTextDatum(add->draft.name),
+								 ObjectIdGetDatum(add->relid)},
+					   NULL);
+}
+
 static void
 log_addition(const Addition *add)
 {
-	static VsoQuery query = {
-		"SELECT vso_store.definitions_changed($1, $2, 'add_' || $3, $4, $5, "
-		"$6 || jsonb_strip_nulls(jsonb_build_object('relation', nullif($7, 0)::regclass)))",
-		7,
-		{OIDOID, INT4OID, TEXTOID, TEXTOID, INT4MULTIRANGEOID, JSONBOID, OIDOID},
-		.writes = true};
+	static VsoQuery query = {"SELECT vso_store.definitions_changed($1, $2, 'add_' || $3, $4, $5)",
+							 5,
+							 {OIDOID, INT4OID, TEXTOID, JSONBOID, INT4MULTIRANGEOID},
+							 .writes = true};
 
 	(void) vso_store_query(&query,
 						   (Datum[]){ObjectIdGetDatum(GetUserId()), Int32GetDatum(add->contract),
 									 CStringGetTextDatum(vso_definition_noun(&add->draft)),
-									 CStringGetTextDatum(add->draft.name), add->versions,
-									 JsonbPGetDatum(add->draft.options),
-									 ObjectIdGetDatum(add->relid)},
+									 add->call, add->versions},
 						   NULL);
 }
 
@@ -303,6 +319,7 @@ add_definition(FunctionCallInfo fcinfo, VsoQuery *options, bool is_resource)
 	add.draft.options = DatumGetJsonbP(query_value(options, args, nulls));
 	add.draft.name = TextDatumGetCString(args[0]);
 	add.relid = is_resource ? DatumGetObjectId(args[1]) : InvalidOid;
+	add.call = describe_call(&add);
 
 	find_targets(&add);
 	changed = define_for_targets(&add);

@@ -167,6 +167,23 @@ END
 $$;
 COMMENT ON FUNCTION vso_store.version_set IS 'the versions that a "versions" argument names; NULL names all';
 
-REVOKE EXECUTE ON FUNCTION vso_store.version_set, vso_store.role_may, vso_store.require, vso_store.invalidate,
+-- A deploy script grows at its end, so a call that is made again must not undo the later ones.
+CREATE FUNCTION vso_store.versions_redefined(contract integer, sort text, call jsonb, versions int4multirange)
+RETURNS int4multirange LANGUAGE sql STABLE
+BEGIN ATOMIC
+    WITH calls AS (
+        SELECT h.id, adds, named, adds AND named = versions AND h.details - 'versions' = call AS same
+        FROM vso_store.change h,
+             LATERAL (SELECT h.action = 'add_' || sort, vso_store.version_set(h.details ->> 'versions')) x (adds, named)
+        WHERE h.contract = versions_redefined.contract AND h.action IN ('add_' || sort, 'drop_' || sort)
+          AND h.details -> 'name' = call -> 'name')
+    SELECT coalesce(range_agg(named), '{}') FROM calls
+    WHERE adds AND NOT same
+      AND id > (SELECT min(id) FROM calls
+                WHERE same AND id > ALL (SELECT id FROM calls WHERE NOT same AND named @> versions));
+END;
+COMMENT ON FUNCTION vso_store.versions_redefined IS 'if an add_* call repeats an earlier one, the versions for which others have since replaced it';
+
+REVOKE EXECUTE ON FUNCTION vso_store.version_set, vso_store.versions_redefined, vso_store.role_may, vso_store.require, vso_store.invalidate,
     vso_store.raise_unknown_contract, vso_store.find_contract, vso_store.lock_contract,
     vso_store.log_change, vso_store.changed FROM PUBLIC;

@@ -130,3 +130,43 @@ def test_a_schema_is_the_same_however_its_file_was_saved(db, tmp_path, saved):
 def test_a_file_that_is_not_a_schema_is_refused_with_the_cause(db, saved, cause):
     with pytest.raises(psycopg.DataError, match=cause):
         db.execute("SELECT vso.register('saved', %s)", [saved])
+
+
+GROWN = """
+    SELECT vso.register('job', '{"type": "object", "properties": {"n": {"type": "integer"}}}',
+                        version => 1, activate => true);
+    SELECT vso.add_resource('job', 'queue', 'queues', key => '{"id": "1"}');
+    SELECT vso.add_rule('job', 'size', 'doc.n < 100');
+    SELECT vso.add_fixture('job', 'fifty', '{"n": 50}');
+    SELECT vso.register('job', '{"type":"object", "properties": {"n": {"type":"integer"}, "m":{}}}',
+                        version => 2);
+    SELECT vso.add_resource('job', 'queue', 'queues', key => '{"id": "2"}', versions => '[2,)');
+    SELECT vso.add_rule('job', 'size', 'doc.n < 10', versions => '[2,)');
+    SELECT vso.add_fixture('job', 'fifty', '{"n": 50}', 'rule_violation', versions => '[2,)');
+    SELECT vso.activate('job', 2)"""
+
+
+def test_a_repeated_call_does_not_undo_a_later_one(db):
+    def failure(version):
+        query = "SELECT failure FROM vso.validate(%s, '{\"n\": 50}')"
+        return db.execute(query, [f"job@{version}"]).fetchone()[0]
+
+    db.execute("CREATE TABLE queues (id int PRIMARY KEY); INSERT INTO queues VALUES (1), (2)")
+    db.execute(GROWN)
+    before = stored_rows(db)
+    for statement in GROWN.split(";"):
+        db.execute(statement)
+        assert stored_rows(db) == before, statement
+    assert (failure(1), failure(2)) == (None, "rule_violation")
+
+    # Naming the versions takes them back, and so does a new definition for all.
+    db.execute("SELECT vso.add_rule('job', 'size', 'doc.n < 100', versions => '[2,)')")
+    assert (failure(1), failure(2)) == (None, None)
+    db.execute("SELECT vso.add_rule('job', 'size', 'doc.n < 5')")
+    assert (failure(1), failure(2)) == ("rule_violation", "rule_violation")
+
+    # A version that is left without the rule gets it again.
+    db.execute("SELECT vso.add_rule('job', 'size', 'true', versions => '2')")
+    db.execute("SELECT vso.drop_rule('job', 'size', versions => '2')")
+    db.execute("SELECT vso.add_rule('job', 'size', 'doc.n < 5')")
+    assert failure(2) == "rule_violation"
