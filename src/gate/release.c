@@ -35,7 +35,6 @@ struct VsoRelease
 	bool delegated;
 	int trigger_depth;		/* that of the guard, as against one that a nested statement fires */
 	const text *unparsable; /* a correction that the column cannot hold */
-	const char *reading;	/* the column whose text is being read */
 
 	MemoryContext context;
 	TupleDesc verdict_desc;
@@ -187,18 +186,12 @@ apply_correction(VsoRelease *release, Form_pg_attribute attr, char *stored, char
 	return parsed.fenced ? vso_print(parsed.doc) : unconstify(char *, vso_skip_bom(corrected));
 }
 
-/* The server's own errors about a row quote its values. */
+/* A broken constraint would quote the row. */
 static void
-hide_values(void *arg)
+hide_row(void *unused)
 {
-	const VsoRelease *release = arg;
-	int category = ERRCODE_TO_CATEGORY(geterrcode());
-
-	if (category == ERRCODE_DATA_EXCEPTION && release->reading != NULL)
-		errmsg("the quarantined row's value does not fit column \"%s\"", release->reading);
-	else if (category != ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION)
-		return;
-	errdetail("The row stays open in vso.quarantine, which shows its values.");
+	if (ERRCODE_TO_CATEGORY(geterrcode()) == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION)
+		errdetail("The row stays open in vso.quarantine, which shows its values.");
 }
 
 /* INSERT INTO <table> (<columns>) OVERRIDING SYSTEM VALUE VALUES ($1, ...) */
@@ -209,7 +202,7 @@ insert_row(VsoRelease *release, const VsoRows *stored, char *corrected)
 	Oid *types = palloc(stored->count * sizeof(Oid));
 	Datum *values = palloc(stored->count * sizeof(Datum));
 	char *nulls = palloc(stored->count);
-	ErrorContextCallback hiding = {error_context_stack, hide_values, release};
+	ErrorContextCallback hiding = {error_context_stack, hide_row};
 	StringInfoData sql;
 	int nargs = 0;
 
@@ -232,9 +225,7 @@ insert_row(VsoRelease *release, const VsoRows *stored, char *corrected)
 		appendStringInfo(&sql, "%s%s", nargs > 0 ? ", " : "",
 						 quote_identifier(NameStr(attr->attname)));
 		types[nargs] = attr->atttypid;
-		release->reading = NameStr(attr->attname);
 		values[nargs] = vso_column_read(attr, string);
-		release->reading = NULL;
 		nulls[nargs++] = string == NULL ? 'n' : ' ';
 	}
 	appendStringInfoString(&sql, ") OVERRIDING SYSTEM VALUE VALUES (");

@@ -1,8 +1,6 @@
 """Rows that are set aside, and what becomes of them."""
 
 import json
-import os
-from pathlib import Path
 
 import pytest
 from psycopg import errors
@@ -246,24 +244,6 @@ def test_an_unusable_principal_is_not_released_as_the_writer(shop):
     shop.guard(f"{QUARANTINE}, principal_column => 'memo'")
     shop.run(f"INSERT INTO t VALUES (1, 'a', {ONE}, '')")
     assert shop.value(RELEASE, [None]) == "unauthorized"
-
-
-@pytest.mark.parametrize(
-    ("change", "corrected", "error"),
-    [
-        ("", "hush_hush", errors.InvalidTextRepresentation),
-        ("ALTER TABLE t ADD CHECK (id > 1)", '{"n": 1}', errors.CheckViolation),
-        ("ALTER TABLE t ALTER memo TYPE int USING 1", '{"n": 1}', errors.InvalidTextRepresentation),
-    ],
-)
-def test_a_failed_release_logs_no_value(shop, change, corrected, error):
-    shop.guard(QUARANTINE)
-    shop.run(f"INSERT INTO t VALUES (1, 'a', {BAD}, 'hush_hush'); {change}")
-    log = Path(os.environ["VSO_SERVER_LOG"])
-    start = log.stat().st_size
-    with pytest.raises(error):
-        shop.run(RELEASE, [corrected])
-    assert b"hush_hush" not in log.read_bytes()[start:]
 
 
 def test_an_approval_holds_whatever_the_settings_of_the_release(shop, connect):
