@@ -70,4 +70,19 @@ SELECT found_in(
     "b": {"enum": ["x", "y"], "description": "New"}, "dollars": {"x-unit": "dollars"}},
     "$defs": {"kg": {"type": "number", "x-unit": "kg"}}}');
 
-DROP FUNCTION found_in, priced_in;
+-- A branch of a tagged union is compared with its own: a new one changes nothing, and none hides another.
+CREATE FUNCTION tagged(VARIADIC amounts jsonb[]) RETURNS text RETURN (
+    SELECT jsonb_build_object('oneOf', jsonb_agg(jsonb_build_object('properties',
+               jsonb_build_object('kind', jsonb_build_object('const', n), 'amount', amount))))
+    FROM unnest(amounts) WITH ORDINALITY AS t (amount, n));
+SELECT found_in(tagged('{"type": "integer"}'), tagged('{"type": "integer"}', '{"type": "string", "format": "date"}'));
+SELECT found_in(tagged('{"x-unit": "kg"}', '{"x-unit": "lb"}'), tagged('{"x-unit": "kg"}', '{"x-unit": "kg"}', '{"x-unit": "lb"}'));
+SELECT found_in(tagged('{"x-unit": "kg"}', '{"x-unit": "kg"}'), tagged('{}', '{"x-unit": "kg"}'));
+
+-- With very many branches, the union is compared as a whole.
+SELECT found_in(tagged(VARIADIC array_fill('{"x-unit": "kg"}'::jsonb, '{2000}')), tagged(VARIADIC array_fill('{"x-unit": "lb"}'::jsonb, '{2000}')));
+
+-- A constant that only one branch has is no tag.
+SELECT found_in('{"properties": {"v": {"const": 1}, "n": {"x-unit": "kg"}}}', '{"properties": {"v": {"const": 2}, "n": {"x-unit": "lb"}}}');
+
+DROP FUNCTION found_in, priced_in, tagged;

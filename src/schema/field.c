@@ -17,6 +17,7 @@
 #include "nodes/bitmapset.h"
 #include "utils/memutils.h"
 
+#include "json/equal.h"
 #include "schema/field.h"
 
 /* Above the VSO_TYPE_ bits: what a string may spell.  Nothing narrows a plain string's. */
@@ -449,6 +450,73 @@ VsoField *
 vso_field_others(const VsoField *field)
 {
 	return vso_field_json_types(field) & VSO_TYPE_OBJECT ? child_field(field, OTHERS) : NULL;
+}
+
+VsoValue
+vso_node_tag(const VsoNode *node, VsoValue name)
+{
+	for (node = vso_properties_find(&node->properties, name); node; node = node->ref)
+	{
+		VsoCursor values = vso_elements(node->enumeration);
+		VsoValue only;
+
+		if (vso_present(node->constant))
+			return node->constant;
+		if (vso_next_element(&values, &only) && node->enumeration.len == 1)
+			return only;
+	}
+	return VSO_ABSENT;
+}
+
+/* NULL if the term cannot hold for an object with that tag. */
+static Term *
+narrow(Expansions *expansions, Term *term, VsoValue name, VsoValue tag)
+{
+	List *operands = NIL;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (term->op == TERM_NODE)
+	{
+		VsoValue own = vso_node_tag(term->node, name);
+
+		return vso_present(own) && !vso_equal(own, tag) ? NULL : term;
+	}
+	if (term->walk == expansions->walks)
+		return term->stepped;
+
+	term->walk = expansions->walks;
+	term->stepped = NULL;
+	foreach (cell, term->operands)
+	{
+		Term *operand = narrow(expansions, lfirst(cell), name, tag);
+
+		if (operand)
+			operands = lappend(operands, operand);
+		else if (term->op == TERM_ALL)
+		{
+			list_free(operands);
+			return NULL;
+		}
+	}
+	if (operands || term->op == TERM_ALL)
+		term->stepped = combine(term->op, operands);
+	return term->stepped;
+}
+
+VsoField *
+vso_field_where(const VsoField *field, VsoValue name, VsoValue tag)
+{
+	VsoField *narrowed;
+	Term *term;
+
+	CHECK_FOR_INTERRUPTS();
+	field->expansions->walks++;
+	if (!(term = narrow(field->expansions, field->term, name, tag)))
+		return NULL;
+	narrowed = make_field(field->expansions, term);
+	narrowed->enclosed_in_sensitive = field->enclosed_in_sensitive;
+	return narrowed;
 }
 
 static int

@@ -28,6 +28,12 @@ extern VsoField *vso_field_property(const VsoField *field, const char *name); /*
 extern VsoField *vso_field_items(const VsoField *field); /* NULL if it cannot be an array */
 extern List *vso_field_names(const VsoField *field);	 /* declared properties, as C strings */
 
+/* The one value that a node allows a property, as a union's branch does its tag; else absent. */
+extern VsoValue vso_node_tag(const VsoNode *node, VsoValue name);
+
+/* The field less the branches that give that property another value; NULL if none is left. */
+extern VsoField *vso_field_where(const VsoField *field, VsoValue name, VsoValue tag);
+
 /* A map's values, by "additionalProperties" and patterns; NULL if it cannot be an object. */
 extern VsoField *vso_field_others(const VsoField *field);
 

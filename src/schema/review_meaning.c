@@ -5,6 +5,7 @@
  * An amount that goes from cents to dollars breaks no schema, only those who read it.  The fields
  * that both schemas declare are visited breadth first.  A field to which the same nodes apply as
  * to an earlier one is skipped, which ends recursion and reports each edit at its shortest path.
+ * Each branch of a tagged union is compared with the one that has the same tag.
  */
 #include "postgres.h"
 
@@ -20,12 +21,15 @@
 
 /* Counted in nodes stepped from.  Recursive unions can combine in exponentially many ways. */
 #define BUDGET 2000000
+#define BRANCH_BUDGET 400000
 
 typedef struct Place
 {
 	const char *path;
 	VsoField *before;
 	VsoField *after;
+	const char *branch; /* says, for messages, which of the nearest tagged union it is in */
+	bool narrowed;		/* it is that branch itself, and the union has been compared as a whole */
 } Place;
 
 static const char *const meaningful_keywords[] = {"format", "x-unit", "x-currency"};
@@ -35,7 +39,7 @@ remark(List **remarks, const Place *place, const char *keyword, const char *mess
 {
 	VsoRemark *added = palloc(sizeof(VsoRemark));
 
-	*added = (VsoRemark){place->path, keyword, message};
+	*added = (VsoRemark){place->path, keyword, psprintf("%s%s", message, place->branch)};
 	*remarks = lappend(*remarks, added);
 }
 
@@ -106,66 +110,143 @@ hash_nodes(const VsoField *field, uint64 hash)
 	return hash_bytes_uint32_extended(PG_UINT32_MAX, hash);
 }
 
+typedef struct Search
+{
+	List *queue;
+	HTAB *seen;
+	int64 budget;
+	bool by_branch;
+} Search;
+
 static void
-enqueue(List **queue, HTAB *seen, const char *path, VsoField *before, VsoField *after)
+enqueue(Search *search, Place place)
 {
 	uint64 key[2];
-	Place *place;
 	bool found;
 
-	if (!before || !after)
+	if (!place.before || !place.after)
 		return;
-	key[0] = hash_nodes(before, 1);
-	key[1] = hash_nodes(after, 1);
-	hash_search(seen, key, HASH_ENTER, &found);
-	if (found)
-		return;
-	place = palloc(sizeof(Place));
-	*place = (Place){path, before, after};
-	*queue = lappend(*queue, place);
+	key[0] = hash_nodes(place.before, 1 + place.narrowed);
+	key[1] = hash_nodes(place.after, 1);
+	hash_search(search->seen, key, HASH_ENTER, &found);
+	if (!found)
+		search->queue =
+			lappend(search->queue, memcpy(palloc(sizeof(Place)), &place, sizeof(Place)));
 }
 
-List *
-vso_schema_meaning_changes(const VsoSchema *before, const VsoSchema *after, List **descriptions)
+static void
+enqueue_children(Search *search, const Place *place, const List *names)
+{
+	const char *any = psprintf("%s/*", place->path);
+	ListCell *cell;
+
+	foreach (cell, names)
+		enqueue(search, (Place){vso_pointer_child(place->path, lfirst(cell)),
+								vso_field_property(place->before, lfirst(cell)),
+								vso_field_property(place->after, lfirst(cell)), place->branch});
+	enqueue(search, (Place){any, vso_field_items(place->before), vso_field_items(place->after),
+							place->branch});
+	enqueue(search, (Place){any, vso_field_others(place->before), vso_field_others(place->after),
+							place->branch});
+}
+
+static bool
+has_several_tags(const VsoField *field, VsoValue name)
+{
+	VsoValue first = VSO_ABSENT;
+	ListCell *cell;
+
+	foreach (cell, vso_field_nodes(field))
+	{
+		VsoValue tag = vso_node_tag(lfirst(cell), name);
+
+		if (!vso_present(first))
+			first = tag;
+		else if (vso_present(tag) && !vso_equal(first, tag))
+			return true;
+	}
+	return false;
+}
+
+/* Returns false if the place is no tagged union. */
+static bool
+enqueue_branches(Search *search, const Place *place, const List *names)
+{
+	List *nodes = list_concat_copy(vso_field_nodes(place->before), vso_field_nodes(place->after));
+	ListCell *candidate;
+	ListCell *cell;
+
+	foreach (candidate, names)
+	{
+		VsoValue name = vso_string(lfirst(candidate), strlen(lfirst(candidate)));
+
+		if (!has_several_tags(place->before, name) && !has_several_tags(place->after, name))
+			continue;
+		foreach (cell, nodes)
+		{
+			VsoValue tag = vso_node_tag(lfirst(cell), name);
+
+			if (vso_present(tag) && (search->budget -= list_length(nodes) / 8) >= 0)
+				enqueue(search,
+						(Place){place->path, vso_field_where(place->before, name, tag),
+								vso_field_where(place->after, name, tag),
+								psprintf(", where %s is %s", vso_quote(name), vso_quote(tag)),
+								true});
+		}
+		return true;
+	}
+	return false;
+}
+
+/* Returns false if the budget runs out. */
+static bool
+compare(const VsoSchema *before, const VsoSchema *after, bool by_branch, List **remarks,
+		List **descriptions)
 {
 	HASHCTL table = {.keysize = 2 * sizeof(uint64),
 					 .entrysize = 2 * sizeof(uint64),
 					 .hcxt = CurrentMemoryContext};
-	HTAB *seen = hash_create("vso fields", 64, &table, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-	int64 budget = BUDGET;
-	List *remarks = NIL;
-	List *queue = NIL;
+	Search search = {NIL,
+					 hash_create("vso fields", 64, &table, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT),
+					 by_branch ? BRANCH_BUDGET : BUDGET, by_branch};
 
-	*descriptions = NIL;
-	enqueue(&queue, seen, "", vso_field_root(before), vso_field_root(after));
-	for (int next = 0; next < list_length(queue); next++)
+	*remarks = *descriptions = NIL;
+	enqueue(&search, (Place){"", vso_field_root(before), vso_field_root(after), ""});
+	for (int next = 0; next < list_length(search.queue); next++)
 	{
-		const Place *place = list_nth(queue, next);
+		const Place *place = list_nth(search.queue, next);
 		List *names = vso_field_names(place->before);
-		ListCell *cell;
 
-		budget -= (int64) (list_length(names) + 1) * (list_length(vso_field_nodes(place->before)) +
-													  list_length(vso_field_nodes(place->after)));
-		if (budget < 0)
+		search.budget -=
+			(int64) (list_length(names) + 1) * (list_length(vso_field_nodes(place->before)) +
+												list_length(vso_field_nodes(place->after)));
+		if (search.budget < 0)
 		{
-			remark(&remarks, place, "type", "too complex to compare from here on");
+			remark(remarks, place, "type", "too complex to compare from here on");
 			break;
 		}
 
-		compare_types(place, &remarks);
-		for (int i = 0; i < lengthof(meaningful_keywords); i++)
-			compare_keyword(place, meaningful_keywords[i], &remarks);
-		compare_keyword(place, "description", descriptions);
-
-		foreach (cell, names)
-			enqueue(&queue, seen, vso_pointer_child(place->path, lfirst(cell)),
-					vso_field_property(place->before, lfirst(cell)),
-					vso_field_property(place->after, lfirst(cell)));
-		enqueue(&queue, seen, psprintf("%s/*", place->path), vso_field_items(place->before),
-				vso_field_items(place->after));
-		enqueue(&queue, seen, psprintf("%s/*", place->path), vso_field_others(place->before),
-				vso_field_others(place->after));
+		if (!place->narrowed)
+		{
+			compare_types(place, remarks);
+			for (int i = 0; i < lengthof(meaningful_keywords); i++)
+				compare_keyword(place, meaningful_keywords[i], remarks);
+			compare_keyword(place, "description", descriptions);
+		}
+		if (!search.by_branch || !enqueue_branches(&search, place, names))
+			enqueue_children(&search, place, names);
 	}
-	hash_destroy(seen);
+	hash_destroy(search.seen);
+	return search.budget >= 0;
+}
+
+/* Unions with too many branches to follow one by one are compared as wholes. */
+List *
+vso_schema_meaning_changes(const VsoSchema *before, const VsoSchema *after, List **descriptions)
+{
+	List *remarks;
+
+	if (!compare(before, after, true, &remarks, descriptions))
+		(void) compare(before, after, false, &remarks, descriptions);
 	return remarks;
 }
