@@ -13,6 +13,9 @@
 /* An array is judged by this many of its items. */
 #define ITEMS_SAMPLED 8
 
+/* A branch is judged by the unions within it, to this depth. */
+#define NESTED_UNIONS 2
+
 static bool
 includes(List *values, VsoValue value)
 {
@@ -90,17 +93,17 @@ child_likeness(const VsoNode *node, VsoValue child, VsoRun *run)
 	return vso_step_rejects_all(step) ? 0 : vso_step_holds(step, child, run) ? 2 : 1;
 }
 
-static int64 likeness(const VsoNode *branch, VsoValue value, VsoRun *run);
+static int64 likeness(const VsoNode *branch, VsoValue value, int depth, VsoRun *run);
 
 static int64
-best_likeness(VsoNodes branches, VsoValue value, VsoRun *run)
+best_likeness(VsoNodes branches, VsoValue value, int depth, VsoRun *run)
 {
 	int64 best = 0;
 	ListCell *cell;
 
 	foreach (cell, vso_viable_branches(run->schema, branches, value.kind))
 	{
-		int64 score = likeness(lfirst(cell), value, run);
+		int64 score = likeness(lfirst(cell), value, depth, run);
 
 		best = Max(best, score);
 	}
@@ -129,7 +132,7 @@ own_likeness(const VsoNode *node, VsoValue value, VsoRun *run)
 }
 
 static int64
-likeness(const VsoNode *branch, VsoValue value, VsoRun *run)
+likeness(const VsoNode *branch, VsoValue value, int depth, VsoRun *run)
 {
 	int64 score = 0;
 	ListCell *cell;
@@ -138,8 +141,10 @@ likeness(const VsoNode *branch, VsoValue value, VsoRun *run)
 	{
 		const VsoNode *node = lfirst(cell);
 
-		score += own_likeness(node, value, run) + best_likeness(node->one_of, value, run) +
-				 best_likeness(node->any_of, value, run);
+		score += own_likeness(node, value, run);
+		if (depth < NESTED_UNIONS)
+			score += best_likeness(node->one_of, value, depth + 1, run) +
+					 best_likeness(node->any_of, value, depth + 1, run);
 	}
 	return score;
 }
@@ -161,7 +166,7 @@ vso_intended_branches(const VsoStep *step, VsoValue value, VsoRun *run, List **t
 
 	foreach (cell, branches)
 	{
-		int64 score = likeness(lfirst(cell), value, run);
+		int64 score = likeness(lfirst(cell), value, 0, run);
 
 		if (score > best_score)
 			best = NIL;

@@ -130,6 +130,7 @@ struct VsoRun
 	const VsoNode *limit_node; /* set with "limit" */
 	VsoValue document;
 	int64 spent;
+	int64 bytes; /* of the document, once anything is spent */
 	struct memo_hash *memo;
 };
 

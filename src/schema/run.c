@@ -5,9 +5,9 @@
  * Steps burn fuel, and come here for more.  Most documents never use up their first ration.  The
  * others are checked here for interrupts and stack depth.
  *
- * A recursive schema can apply one subschema to one value a number of times that doubles with
- * each level of the document.  So once the work is out of proportion to the document, the run gets
- * no more fuel: every step comes here, and its answer for each array and object is remembered.  If
+ * References can apply one subschema to one value a number of times that doubles with each level
+ * of the schema or the document.  So once the work is out of proportion to the document, the run
+ * gets no more fuel: every step comes here, and each answer that took much work is remembered.  If
  * even that does not end it, the run gives up.
  */
 #include "postgres.h"
@@ -20,18 +20,20 @@
 /* Work is allowed in proportion to the document's bytes, plus this many. */
 #define GRACE_BYTES 10000
 #define WORK_BEFORE_MEMO 16
+#define WORK_WORTH_A_MEMO 100
 
 /* Giving up comes after seconds of work, and later still for a large document. */
 #define MIN_WORK_LIMIT 500000000
 #define MAX_WORK_PER_BYTE 500
 
-/* 24 MB */
+/* The table is then 32 MB. */
 #define MAX_MEMOS 900000
 
 typedef struct MemoKey
 {
 	const VsoStep *step;
-	const char *container;
+	const char *data;
+	uint32 len; /* an empty string lies where the next one starts */
 } MemoKey;
 
 typedef struct Memo
@@ -46,9 +48,8 @@ typedef struct Memo
 #define SH_KEY_TYPE MemoKey
 #define SH_KEY key
 #define SH_HASH_KEY(table, key)                                                                    \
-	murmurhash32(murmurhash32((uint32) (uintptr_t) (key).step) +                                   \
-				 (uint32) (uintptr_t) (key).container)
-#define SH_EQUAL(table, a, b) ((a).step == (b).step && (a).container == (b).container)
+	murmurhash32(murmurhash32((uint32) (uintptr_t) (key).step) + (uint32) (uintptr_t) (key).data)
+#define SH_EQUAL(table, a, b) ((a).step == (b).step && (a).data == (b).data && (a).len == (b).len)
 #define SH_SCOPE static inline
 #define SH_DECLARE
 #define SH_DEFINE
@@ -76,13 +77,13 @@ document_bytes(VsoValue document)
 bool
 vso_run_refuel(VsoRun *run, const VsoNode *node)
 {
-	int64 bytes = document_bytes(run->document) + GRACE_BYTES;
-
 	CHECK_FOR_INTERRUPTS();
+	if (run->spent == 0)
+		run->bytes = document_bytes(run->document) + GRACE_BYTES;
 	run->spent += (run->memo == NULL ? VSO_FUEL : 0) - run->fuel;
-	if (run->memo == NULL && run->spent > WORK_BEFORE_MEMO * bytes)
+	if (run->memo == NULL && run->spent > WORK_BEFORE_MEMO * run->bytes)
 		run->memo = memo_create(CurrentMemoryContext, 256, NULL);
-	if (run->spent > MIN_WORK_LIMIT + MAX_WORK_PER_BYTE * bytes)
+	if (run->spent > MIN_WORK_LIMIT + MAX_WORK_PER_BYTE * run->bytes)
 		vso_run_give_up(run, node, "the schema applies too many subschemas to this document");
 	if (stack_is_too_deep())
 		vso_run_give_up(run, node, "the schema and the document nest too deeply");
@@ -94,25 +95,27 @@ vso_run_refuel(VsoRun *run, const VsoNode *node)
 bool
 vso_run_slowly(const VsoStep *step, VsoValue value, VsoRun *run)
 {
-	MemoKey key = {step, value.data};
-	bool remember;
+	MemoKey key = {step, value.data, value.len};
+	int64 spent;
 	bool holds;
 	bool found;
 	Memo *memo;
 
 	if (!vso_run_refuel(run, step->node))
 		return false;
-	remember = run->memo != NULL && value.kind >= VSO_JSON_ARRAY;
-	if (remember && (memo = memo_lookup(run->memo, key)) != NULL)
+	if (run->memo != NULL && (memo = memo_lookup(run->memo, key)) != NULL)
 		return memo->holds;
 
+	spent = run->spent;
 	run->fuel += vso_cost(value);
 	holds = step->function(step, value, run);
 
-	if (remember && run->memo->members == MAX_MEMOS)
-		memo_reset(run->memo);
-	if (remember)
+	if (run->memo != NULL && run->spent - spent > WORK_WORTH_A_MEMO)
+	{
+		if (run->memo->members == MAX_MEMOS)
+			memo_reset(run->memo);
 		memo_insert(run->memo, key, &found)->holds = holds;
+	}
 	return holds;
 }
 

@@ -78,6 +78,22 @@ def test_fan_out_in_place_is_refused(db, keyword):
         matches(db, {"$ref": "#/$defs/0", "$defs": {**definitions, "60": {"type": "string"}}}, 1)
 
 
+def test_fan_out_within_the_limit_is_done_once(db):
+    definitions = {str(i): {"allOf": [{"$ref": f"#/$defs/{i + 1}"}] * 2} for i in range(15)}
+    schema = {"items": {"$ref": "#/$defs/0"}, "$defs": {**definitions, "15": {"maxLength": 0}}}
+    assert matches(db, schema, [""] * 20_000)
+    assert not matches(db, schema, [""] * 20_000 + ["x"])
+
+
+def test_deep_schema_on_deep_document_ends_cleanly(db):
+    definitions = {str(i): {"not": {"not": {"$ref": f"#/$defs/{i + 1}"}}} for i in range(300)}
+    schema = {"$ref": "#/$defs/0", "$defs": {**definitions, "300": CHILD}}
+    assert matches(db, schema, nested(2, 1))
+    db.execute("SET max_stack_depth = '500kB'")
+    with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="nest too deeply"):
+        matches(db, schema, nested(255, 1))
+
+
 def test_long_chain_of_references_is_refused(db):
     definitions = {str(i): {"$ref": f"#/$defs/{i + 1}"} for i in range(20_000)}
     with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="each within the last"):
