@@ -56,6 +56,7 @@ SELECT vso.register('ticket', :'v2', version => 2) AS old, vso.register('ticket'
 SELECT vso.register('memo', '{"type": "string"}'), vso.add_fixture('memo', 'word', '"a"');
 SELECT vso.retire('memo', 1);
 SELECT version, failure FROM vso.admit('memo', '"a"');
+SELECT name, actual FROM vso.run_fixtures('memo');
 SELECT vso.activate('memo', 1);
 SELECT vso.register('memo', '{"type": "string", "minLength": 2}');
 SELECT vso.register('memo', '{"type": "string", "minLength": 0}', activate => true);

@@ -108,7 +108,8 @@ put_result(ReturnSetInfo *result, const VsoRows *fixtures, uint64 row, const Vso
 
 /*
  * The fixtures to run, each with its version.  Without a version, a fixture that is not for the
- * active one runs on the latest that it is for; and only those that expect it meet a retired one.
+ * active one runs on the latest that it is for; and only those that expect it meet a retired one
+ * that is not active.
  */
 static VsoRows
 fixtures_to_run(const VsoStoredContract *contract, int32 version)
@@ -118,7 +119,8 @@ fixtures_to_run(const VsoStoredContract *contract, int32 version)
 		"JOIN vso_store.version v ON v.contract = f.contract AND v.version <@ f.versions, "
 		"LATERAL (SELECT v.retired_at IS NOT NULL, f.expect = 'schema_version_mismatch') "
 		"AS s (retired, mismatch) "
-		"WHERE f.contract = $1 AND CASE $2 WHEN 0 THEN mismatch OR NOT retired ELSE v.version = $2 END "
+		"WHERE f.contract = $1 AND CASE $2 WHEN 0 THEN mismatch OR NOT retired OR v.version = $3 "
+		"ELSE v.version = $2 END "
 		"ORDER BY f.name, retired DESC, v.version = $3 DESC, v.version DESC",
 		3,
 		{INT4OID, INT4OID, INT4OID}};
