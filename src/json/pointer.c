@@ -85,16 +85,3 @@ vso_pointer_step(VsoValue parent, VsoValue name)
 	}
 	return vso_element(parent, index);
 }
-
-VsoValue
-vso_pointer_get(VsoValue root, const char *pointer)
-{
-	VsoValue name;
-
-	while (vso_present(root) && vso_pointer_next(&pointer, &name))
-	{
-		root = vso_pointer_step(root, name);
-		pfree((char *) name.data);
-	}
-	return root;
-}

@@ -26,7 +26,4 @@ extern bool vso_pointer_next(const char **rest, VsoValue *name);
 /* The property or element that one name of a pointer selects; absent if there is none. */
 extern VsoValue vso_pointer_step(VsoValue parent, VsoValue name);
 
-/* The value that a valid pointer selects; absent if there is none. */
-extern VsoValue vso_pointer_get(VsoValue root, const char *pointer);
-
 #endif

@@ -206,15 +206,6 @@ vso_uri_split(const char *uri, const char **fragment)
 	return pnstrdup(uri, len);
 }
 
-bool
-vso_uri_is_absolute(const char *reference)
-{
-	VsoUri uri;
-
-	vso_uri_parse(reference, strlen(reference), &uri);
-	return uri.scheme.start != NULL;
-}
-
 char *
 vso_uri_decode(const char *encoded)
 {

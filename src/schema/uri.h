@@ -37,9 +37,6 @@ extern char *vso_uri_resolve(const char *base, const char *reference);
 /* The URI less its fragment.  "fragment", if given, points into "uri" after the "#", or at "". */
 extern char *vso_uri_split(const char *uri, const char **fragment);
 
-/* Does the reference start with a scheme? */
-extern bool vso_uri_is_absolute(const char *reference);
-
 /* Undoes percent-encoding.  The text stays as it is unless the result is UTF-8 without NUL. */
 extern char *vso_uri_decode(const char *encoded);
 

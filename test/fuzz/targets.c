@@ -163,7 +163,10 @@ fuzz_uri(VsoValue base, VsoValue reference)
 	pg_verifymbstr(decoded, strlen(decoded), false);
 	if (has_format("iri", 2020, base) && has_format("iri-reference", 2020, reference))
 	{
-		Assert(vso_uri_is_absolute(target));
+		VsoUri parts;
+
+		vso_uri_parse(target, strlen(target), &parts);
+		Assert(parts.scheme.start != NULL);
 		Assert(strcmp(vso_uri_resolve("other:/base", target), target) == 0);
 		Assert(strcmp(vso_uri_resolve(target, ""), resource) == 0);
 	}
