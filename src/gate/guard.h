@@ -68,7 +68,7 @@ extern bool vso_guard_fires(const VsoGuard *guard);
 extern void vso_guard_require_sound(const VsoGuard *guard, Relation rel);
 
 /* Does one of the enforcing guards in the list read or write this column? */
-extern bool vso_guards_enforce(List *guards, AttrNumber column);
+extern bool vso_guards_enforce(List *guards, AttrNumber attnum);
 
 extern bool vso_same_guard(const Trigger *a, const Trigger *b);
 

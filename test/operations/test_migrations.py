@@ -133,6 +133,7 @@ def test_renames_last_through_a_dump(server, migrate, db):
         ("DROP ROLE keeper", "vso_contracts"),
         ("DROP ROLE manager", "vso_contracts"),
         ("DROP EXTENSION vso", "depend"),
+        ("DROP SCHEMA vso_contracts CASCADE", "extension vso"),
     ],
 )
 def test_a_migration_that_would_break_a_check_is_refused(migrate, db, migration, obstacle):
@@ -151,15 +152,10 @@ def test_a_migration_that_would_break_a_check_is_refused(migrate, db, migration,
         ("ALTER TABLE orders DROP COLUMN version CASCADE", "ord"),
         ("ALTER TABLE orders DROP CONSTRAINT orders_pkey", "ord"),
         ("SELECT vso.drop_contract('refund')", "refund"),
-        ("DROP SCHEMA vso_contracts CASCADE", None),
     ],
 )
 def test_a_forced_migration_closes_the_gates(migrate, db, migration, named):
-    try:
-        migrate(migration)
-    except psycopg.errors.DependentObjectsStillExist:
-        shop.check_guards(db)
-        return
+    migrate(migration)
     for attempt in (
         lambda: admit(db, "after", refund(20)),
         lambda: insert(db, "requests", "after", refund(20)),
@@ -168,6 +164,18 @@ def test_a_forced_migration_closes_the_gates(migrate, db, migration, named):
         with pytest.raises(psycopg.DatabaseError, match=named) as raised:
             attempt()
         assert raised.value.diag.message_hint
+
+
+def test_a_column_is_retyped_by_taking_its_checks_off_and_on(migrate, db):
+    migrate("""
+        SELECT vso.drop_rule('refund', 'balance'), vso.detach('inbox', 'payload');
+        ALTER TABLE orders ALTER total TYPE bigint;
+        ALTER TABLE inbox ALTER payload TYPE jsonb USING payload::jsonb;
+        SELECT vso.add_rule('refund', 'balance', 'doc.amount <= ord.total',
+                            message => 'at most {ord.total}');
+        SELECT vso.attach('inbox', 'payload', 'refund', mode => 'quarantine', key_column => 'id',
+                          context_columns => '{customer}')""")
+    shop.check_history_holds(db)
 
 
 def test_a_lost_rule_can_be_dropped_or_redefined(migrate, db):
