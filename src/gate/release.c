@@ -44,12 +44,12 @@ struct VsoRelease
 
 static VsoRelease *current;
 
-/* One row for each stored column.  The attnum is given only if it still means what it did. */
+/* One row for each stored column.  A restore numbers the columns afresh, and voids the last two. */
 static VsoQuery lock_row = {
 	"SELECT q.state, q.state_now, q.relation::oid, q.principal, q.delegated, d.key, d.value,"
-	" d.key = q.column_name, CASE WHEN q.relation_oid = q.relation"
-	" THEN array_position(q.column_names, d.key) END"
-	" FROM vso_store.lock_quarantined($1, $2) q, jsonb_each_text(q.row_data) d",
+	" d.key = q.column_name, array_position(names, d.key), cardinality(names)"
+	" FROM vso_store.lock_quarantined($1, $2) q, jsonb_each_text(q.row_data) d,"
+	" LATERAL (SELECT CASE WHEN q.relation_oid = q.relation THEN q.column_names END) n (names)",
 	2,
 	{OIDOID, UUIDOID},
 	true};
@@ -64,7 +64,8 @@ enum
 	STORED_NAME,
 	STORED_TEXT,
 	STORED_IS_OUTPUT,
-	STORED_ATTNUM
+	STORED_ATTNUM,
+	STORED_NATTS
 };
 
 VsoRelease *
@@ -104,44 +105,39 @@ vso_release_judged(VsoRelease *release, const VsoRequest *request, const VsoVerd
 	MemoryContextSwitchTo(previous);
 }
 
-static bool
-is_stored(const VsoRows *stored, const char *name)
+static int
+stored_integer(const VsoRows *stored, uint64 i, int column)
 {
-	for (uint64 i = 0; i < stored->count; i++)
-	{
-		if (strcmp(vso_rows_cstring(stored, i, STORED_NAME), name) == 0)
-			return true;
-	}
-	return false;
+	return vso_rows_isnull(stored, i, column) ? 0
+											  : DatumGetInt32(vso_rows_value(stored, i, column));
 }
 
-/* The column that a stored value belongs in, or NULL if it has been dropped. */
+/*
+ * The column that a stored value belongs in, or NULL if it has been dropped.  A rename is followed,
+ * unless a column that was added since has taken over the name.
+ */
 static Form_pg_attribute
 find_column(Relation rel, const VsoRows *stored, uint64 i)
 {
 	TupleDesc desc = RelationGetDescr(rel);
 	const char *name = vso_rows_cstring(stored, i, STORED_NAME);
-	int attnum = attnameAttNum(rel, name, false);
+	int named = attnameAttNum(rel, name, false);
+	int original = stored_integer(stored, i, STORED_ATTNUM);
+	bool known = original > 0 && original <= desc->natts;
 
-	if (attnum > 0)
-		return TupleDescAttr(desc, attnum - 1);
-
-	if (!vso_rows_isnull(stored, i, STORED_ATTNUM))
-		attnum = DatumGetInt32(vso_rows_value(stored, i, STORED_ATTNUM));
-	if (attnum > 0 && attnum <= desc->natts)
-	{
-		Form_pg_attribute attr = TupleDescAttr(desc, attnum - 1);
-
-		if (attr->attisdropped)
-			return NULL;
-		if (!is_stored(stored, NameStr(attr->attname)))
-			return attr;
-	}
-	ereport(
-		ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-		errmsg("column \"%s\" of the quarantined row is no longer in table \"%s\"", name,
-			   RelationGetRelationName(rel)),
-		errhint("Insert the row yourself from row_data in vso.quarantine, then call vso.discard."));
+	if (known && !TupleDescAttr(desc, original - 1)->attisdropped &&
+		named <= stored_integer(stored, i, STORED_NATTS))
+		return TupleDescAttr(desc, original - 1);
+	if (named > 0)
+		return TupleDescAttr(desc, named - 1);
+	if (!known)
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+			errmsg("column \"%s\" of the quarantined row is no longer in table \"%s\"", name,
+				   RelationGetRelationName(rel)),
+			errhint(
+				"Insert the row yourself from row_data in vso.quarantine, then call vso.discard."));
+	return NULL;
 }
 
 static void

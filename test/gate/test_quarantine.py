@@ -110,6 +110,15 @@ def test_release_follows_changes_to_the_table(shop):
     assert shop.rows("TABLE u") == [(101, "a", {"n": 5}, "memo", 7)]
 
 
+def test_release_follows_columns_that_trade_names_or_are_replaced(shop):
+    shop.guard(QUARANTINE, "k text, body jsonb, payer text, payee text, n text")
+    shop.run(f"INSERT INTO t VALUES ('a', {BAD}, 'ada', 'bo', '7')")
+    shop.run("""ALTER TABLE t RENAME payer TO x; ALTER TABLE t RENAME payee TO payer;
+                ALTER TABLE t RENAME x TO payee; ALTER TABLE t DROP n, ADD n int""")
+    assert shop.value(RELEASE, ['{"n": 5}']) is None
+    assert shop.rows("SELECT payee, payer, n FROM t") == [("ada", "bo", 7)]
+
+
 @pytest.mark.parametrize(
     "change",
     [
