@@ -155,6 +155,28 @@ is_as_attached(const VsoGuard *guard, const char *call)
 }
 
 static void
+check_context(const VsoGuard *guard, const VsoContract *contract)
+{
+	List *given = NIL;
+	const char *reader;
+	const char *missing;
+	ListCell *cell;
+
+	foreach (cell, guard->columns)
+	{
+		const VsoGuardColumn *column = lfirst(cell);
+
+		if (column->use == VSO_USE_CONTEXT)
+			given = lappend(given, makeString(pstrdup(column->label)));
+	}
+	if ((missing = vso_rules_missing_context(contract->rules, given, &reader)) != NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s of contract \"%s\" needs \"%s\" in ctx, and the guard does not give it",
+					   reader, contract->name, missing),
+				errhint("Add a column of that name to context_columns."));
+}
+
+static void
 check_can_pass(const VsoGuard *guard)
 {
 	const VsoContract *contract = vso_contract_get(guard->contract, 0, VSO_MAY_VALIDATE);
@@ -168,6 +190,8 @@ check_can_pass(const VsoGuard *guard)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("contract \"%s\" requires a key, and the guard has none", contract->name),
 				errhint("Give key_column, or call vso.configure with require_key => false."));
+	if (guard->column[VSO_USE_VERSION] == NULL)
+		check_context(guard, contract);
 }
 
 /* A row may be left out only by the first guard to admit it, and only where a move can be seen. */

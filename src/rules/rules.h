@@ -42,6 +42,13 @@ typedef struct VsoRuleOutcome
 /* Has it a resource version, or a rule of any kind but semantic? */
 extern bool vso_rules_guard_execution(const VsoRuleSet *set);
 
+/*
+ * A name that ctx must hold for any document to pass, and that is not among the Strings "given"; or
+ * NULL if none is known.  "reader" gets the rule or resource that needs it, in words.
+ */
+extern const char *vso_rules_missing_context(const VsoRuleSet *rules, List *given,
+											 const char **reader);
+
 /* When one of its confirm rules fires, as text: its expression, with its for_each and only_if. */
 extern const char *vso_rules_definition(const VsoRuleSet *set, const char *rule);
 
