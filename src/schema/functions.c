@@ -134,6 +134,18 @@ raise_limit(const char *limit, const char *schema_path)
 			"Simplify that part of the schema, or bound the value with maxLength or maxItems."));
 }
 
+/*
+ * A page is filled from its end, so a scan's next rows lie just below this one, where the processor
+ * does not expect them.  If the datum is not in a page, a prefetch does no harm.
+ */
+static inline void
+prefetch_next_rows(Datum doc)
+{
+#pragma GCC unroll 8
+	for (int line = 1; line <= 8; line++)
+		__builtin_prefetch(DatumGetPointer(doc - 64 * line));
+}
+
 PG_FUNCTION_INFO_V1(vso_sql_matches);
 
 Datum
@@ -145,6 +157,7 @@ vso_sql_matches(PG_FUNCTION_ARGS)
 	VsoRun run;
 	bool holds;
 
+	prefetch_next_rows(PG_GETARG_DATUM(ARG_DOC));
 	vso_quiet_begin(&quiet);
 	schema = schema_argument(fcinfo);
 	doc = document_argument(fcinfo);
