@@ -1,6 +1,6 @@
 /*
  * compiler.h
- *	  What the passes of the compiler share.  README describes the passes.
+ *	  What the passes of the compiler share.  README.md describes the passes.
  */
 #ifndef VSO_COMPILER_H
 #define VSO_COMPILER_H
