@@ -10,7 +10,6 @@
 #include "utils/builtins.h"
 
 #include "base/quiet.h"
-#include "json/detoast.h"
 #include "json/parse.h"
 #include "schema/cache.h"
 #include "schema/plan.h"
@@ -117,7 +116,7 @@ document_argument(FunctionCallInfo fcinfo)
 	if (VARATT_IS_1B(doc) && !VARATT_IS_1B_E(doc))
 		return vso_value_at(VARDATA_1B(doc));
 	if (VARATT_IS_EXTENDED(doc))
-		doc = (struct varlena *) vso_detoast(PointerGetDatum(doc));
+		doc = detoast_attr(doc);
 	if (unlikely((limit = vso_exceeded_limit((Jsonb *) doc)) != NULL))
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED), errmsg("limit_exceeded: %s", limit),
 				errhint("Check the document in parts, or make it smaller or flatter."));

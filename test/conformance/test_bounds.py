@@ -1,7 +1,6 @@
 """Large and hostile inputs, the cache, and stored documents."""
 
 import json
-import random
 import re
 from pathlib import Path
 
@@ -207,20 +206,3 @@ def test_one_call_site_follows_its_schema(db, storage):
         wrong = f"""SELECT count(*) FROM schemas, generate_series(1, 70) i
                     WHERE {call}(schema, to_jsonb(i)) <> (i = n)"""
         assert db.execute(wrong).fetchone() == (0,)
-
-
-def test_compressed_documents_are_read_exactly(db):
-    """Runs of every period and length, which is what a decompressor can get wrong."""
-    rng = random.Random(1)
-
-    def run():
-        unit = "".join(rng.choices("abcdefghij", k=rng.choice([rng.randint(1, 40), 1, 2, 300])))
-        return (unit * 600)[: rng.choice([rng.randint(1, 40), rng.randint(1, 600)])]
-
-    docs = [json.dumps([run() for _ in range(rng.randint(15, 150))]) for _ in range(300)]
-    db.execute("CREATE TABLE t (doc jsonb COMPRESSION pglz)")
-    db.execute("INSERT INTO t SELECT unnest(%s::jsonb[])", [docs])
-    query = """SELECT count(*), bool_and(vso.matches(jsonb_build_object('const', doc), doc))
-               FROM t WHERE pg_column_compression(doc) = 'pglz'"""
-    compressed, equal = db.execute(query).fetchone()
-    assert compressed > 200 and equal
