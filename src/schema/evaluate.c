@@ -139,7 +139,13 @@ has_pattern(const VsoStep *step, VsoValue value, VsoRun *run)
 static bool
 has_format(const VsoStep *step, VsoValue value, VsoRun *run)
 {
-	return step->node->format->check(value.data, value.len);
+	const VsoFormat *format = step->node->format;
+
+	if (format->check(value.data, value.len))
+		return true;
+	if (format->gave_up != NULL && format->gave_up(value.data, value.len))
+		vso_run_give_up(run, step->node, "a string is too long or too deep to check its format");
+	return false;
 }
 
 static bool

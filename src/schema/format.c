@@ -104,7 +104,7 @@ static const struct
 	{4, {"json-pointer", is_json_pointer, "/items/0"}},
 	{2020, {"relative-json-pointer", is_moving_json_pointer, "1/name"}},
 	{4, {"relative-json-pointer", is_relative_json_pointer, "1/name"}},
-	{4, {"regex", vso_regex_is_valid, "^[a-z]+$"}},
+	{4, {"regex", vso_regex_is_valid, "^[a-z]+$", vso_regex_is_beyond_limit}},
 };
 
 const VsoFormat *

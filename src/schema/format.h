@@ -12,7 +12,8 @@ typedef struct VsoFormat
 {
 	const char *name;
 	VsoFormatCheck check;
-	const char *example; /* a valid value, for messages */
+	const char *example;	/* a valid value, for messages */
+	VsoFormatCheck gave_up; /* did "check" say no only because of a limit?  Often NULL. */
 } VsoFormat;
 
 /*

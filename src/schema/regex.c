@@ -114,6 +114,14 @@ vso_regex_is_valid(const char *pattern, int len)
 }
 
 bool
+vso_regex_is_beyond_limit(const char *pattern, int len)
+{
+	VsoRegexFeatures features;
+
+	return !parses(pattern, len, true, &features) && features.beyond_limit;
+}
+
+bool
 vso_regex_features(const char *pattern, int len, VsoRegexFeatures *features)
 {
 	return parses(pattern, len, false, features);

@@ -21,6 +21,7 @@ typedef struct VsoRegexFeatures
 	bool backreference;
 	bool word_boundary;
 	bool unicode_property; /* \p or \P */
+	bool beyond_limit;	   /* it is too long or too deep to be read to its end */
 	int largest_count;	   /* the largest number in any {n,m}; 0 if there is none */
 } VsoRegexFeatures;
 
@@ -38,6 +39,9 @@ extern VsoMatch vso_regex_match(VsoRegex *regex, const char *subject, int len);
 
 /* Is this ECMA-262, whether or not it can be run?  Leaves nothing allocated. */
 extern bool vso_regex_is_valid(const char *pattern, int len);
+
+/* Was it a limit of ours that made vso_regex_is_valid() say no? */
+extern bool vso_regex_is_beyond_limit(const char *pattern, int len);
 
 /* Returns false if the pattern is invalid. */
 extern bool vso_regex_features(const char *pattern, int len, VsoRegexFeatures *features);

@@ -63,6 +63,13 @@ fail(Parser *parser, const char *reason)
 	parser->p = parser->end;
 }
 
+static void
+fail_at_limit(Parser *parser, const char *reason)
+{
+	parser->features->beyond_limit |= parser->error == NULL;
+	fail(parser, reason);
+}
+
 /* The byte so far ahead, or -1 past the end. */
 static inline int
 peek(const Parser *parser, int ahead)
@@ -347,7 +354,7 @@ make_reference(Parser *parser, const char *name, int number)
 	parser->references = lappend(parser->references, node);
 	parser->features->backreference = true;
 	if (list_length(parser->references) > MAX_REFERENCES)
-		fail(parser, "too many backreferences");
+		fail_at_limit(parser, "too many backreferences");
 	return node;
 }
 
@@ -358,7 +365,7 @@ parse_body(Parser *parser, Flags outer)
 	VsoRegexNode *body;
 
 	if (++parser->depth > MAX_GROUP_DEPTH)
-		fail(parser, "groups are nested too deeply");
+		fail_at_limit(parser, "groups are nested too deeply");
 	body = parse_choice(parser);
 	if (!take(parser, ")"))
 		fail(parser, "missing )");
@@ -634,6 +641,7 @@ vso_regex_parse(const char *pattern, int len, bool strict, VsoRegexFeatures *fea
 	memset(features, 0, sizeof(VsoRegexFeatures));
 	if (len > MAX_PATTERN_BYTES)
 	{
+		features->beyond_limit = true;
 		*error = psprintf("longer than %d kB", MAX_PATTERN_BYTES / 1024);
 		return NULL;
 	}
