@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "base/ascii.h"
 #include "json/pointer.h"
 
 /* No jsonb array is so long that an index needs more. */
@@ -30,7 +31,7 @@ vso_pointer_child(const char *pointer, const char *name)
 
 	initStringInfo(&child);
 	appendStringInfoString(&child, pointer);
-	vso_pointer_append(&child, vso_string(name, strlen(name)));
+	vso_pointer_append(&child, vso_string_of(name));
 	result = pstrdup(child.data);
 	pfree(child.data);
 	return result;
@@ -79,7 +80,7 @@ vso_pointer_step(VsoValue parent, VsoValue name)
 		return VSO_ABSENT;
 	for (uint32 i = 0; i < name.len; i++)
 	{
-		if (name.data[i] < '0' || name.data[i] > '9')
+		if (!vso_is_digit(name.data[i]))
 			return VSO_ABSENT;
 		index = 10 * index + (name.data[i] - '0');
 	}

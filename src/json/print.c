@@ -28,33 +28,28 @@ print_number(StringInfo out, VsoValue value)
 static void
 print_value(StringInfo out, VsoValue value)
 {
+	bool object = value.kind == VSO_JSON_OBJECT;
 	const char *separator = "";
 	VsoValue key;
 	VsoValue child;
 
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
-	if (value.kind == VSO_JSON_OBJECT)
+	if (vso_is_container(value))
 	{
-		appendStringInfoChar(out, '{');
-		for (VsoCursor c = vso_members(value); vso_next_member(&c, &key, &child); separator = ", ")
+		appendStringInfoChar(out, object ? '{' : '[');
+		for (VsoCursor c = vso_children(value); vso_next_child(&c, value, &key, &child);)
 		{
 			appendStringInfoString(out, separator);
-			print_value(out, key);
-			appendStringInfoString(out, ": ");
+			separator = ", ";
+			if (object)
+			{
+				print_value(out, key);
+				appendStringInfoString(out, ": ");
+			}
 			print_value(out, child);
 		}
-		appendStringInfoChar(out, '}');
-	}
-	else if (value.kind == VSO_JSON_ARRAY)
-	{
-		appendStringInfoChar(out, '[');
-		for (VsoCursor c = vso_elements(value); vso_next_element(&c, &child); separator = ", ")
-		{
-			appendStringInfoString(out, separator);
-			print_value(out, child);
-		}
-		appendStringInfoChar(out, ']');
+		appendStringInfoChar(out, object ? '}' : ']');
 	}
 	else if (value.kind == VSO_JSON_STRING)
 		escape_json(out, vso_cstring(value));

@@ -67,15 +67,13 @@ append_value(StringInfo out, VsoValue value, int limit)
 		vso_number_append(out, value, room);
 	else if (vso_is_boolean(value))
 		appendStringInfoString(out, value.kind == VSO_JSON_TRUE ? "true" : "false");
-	else if (value.kind < VSO_JSON_ARRAY)
+	else if (!vso_is_container(value))
 		appendStringInfoString(out, vso_kind_name(value.kind));
 	else
 	{
 		appendStringInfoChar(out, object ? '{' : '[');
-		cursor = object ? vso_members(value) : vso_elements(value);
-		for (uint32 i = 0;
-			 object ? vso_next_member(&cursor, &key, &child) : vso_next_element(&cursor, &child);
-			 i++)
+		cursor = vso_children(value);
+		for (uint32 i = 0; vso_next_child(&cursor, value, &key, &child); i++)
 		{
 			if (i > 0)
 				appendStringInfoString(out, ", ");
@@ -114,5 +112,5 @@ vso_quote(VsoValue value)
 char *
 vso_quote_text(const char *string)
 {
-	return vso_quote(vso_string(string, strlen(string)));
+	return vso_quote(vso_string_of(string));
 }

@@ -70,7 +70,7 @@ vso_rebuild_add(StringInfo out, VsoContainer *parent, VsoValue child)
 {
 	if (child.kind == VSO_JSON_STRING)
 		memcpy(reserve(out, child.len), child.data, child.len);
-	else if (child.kind == VSO_JSON_NUMBER || child.kind >= VSO_JSON_ARRAY)
+	else if (child.kind == VSO_JSON_NUMBER || vso_is_container(child))
 	{
 		int size = child.kind == VSO_JSON_NUMBER ? VARSIZE_ANY(child.data)
 												 : vso_value_unpack(child).val.binary.len;

@@ -197,8 +197,7 @@ static VsoTree *
 wrap_value(Builder *builder, VsoValue key, VsoValue value, int depth)
 {
 	VsoTree *node = new_node(builder, key);
-	bool object = value.kind == VSO_JSON_OBJECT;
-	VsoValue name = VSO_ABSENT;
+	VsoValue name;
 	VsoValue child;
 	VsoTree **link;
 
@@ -206,14 +205,13 @@ wrap_value(Builder *builder, VsoValue key, VsoValue value, int depth)
 		return NULL;
 	node->value = value;
 	node->stored = true;
-	if ((!object && value.kind != VSO_JSON_ARRAY) || !opens(builder, key))
+	if (!vso_is_container(value) || !opens(builder, key))
 		return node;
 
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
 	link = &node->first;
-	for (VsoCursor c = object ? vso_members(value) : vso_elements(value);
-		 object ? vso_next_member(&c, &name, &child) : vso_next_element(&c, &child);)
+	for (VsoCursor c = vso_children(value); vso_next_child(&c, value, &name, &child);)
 	{
 		*link = wrap_value(builder, name, child, depth + 1);
 		if (*link == NULL)
@@ -352,7 +350,7 @@ vso_tree_append_compact(StringInfo out, const VsoTree *node)
 {
 	bool object = node->value.kind == VSO_JSON_OBJECT;
 
-	if (!object && node->value.kind != VSO_JSON_ARRAY)
+	if (!vso_is_container(node->value))
 	{
 		(void) vso_tree_append_json(out, node);
 		return;

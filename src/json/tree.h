@@ -11,11 +11,6 @@
 #include "base/failure.h"
 #include "json/value.h"
 
-/* A string constant as the initializer of a VsoValue. */
-/* clang-format off */
-#define VSO_LITERAL(string) {string, sizeof(string) - 1, VSO_JSON_STRING}
-/* clang-format on */
-
 typedef struct VsoTree
 {
 	/* From text: its kind and its bytes, less a string's quotes.  From jsonb: the value itself. */

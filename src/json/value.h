@@ -40,6 +40,11 @@ typedef struct VsoValue
 
 #define VSO_ABSENT ((VsoValue){NULL, 0, VSO_JSON_ABSENT})
 
+/* A string constant as the initializer of a VsoValue. */
+/* clang-format off */
+#define VSO_LITERAL(string) {string, sizeof(string) - 1, VSO_JSON_STRING}
+/* clang-format on */
+
 /* A walk over an array's elements or an object's properties. */
 typedef struct VsoCursor
 {
@@ -128,6 +133,12 @@ vso_string(const char *data, size_t len)
 	return (VsoValue){data, (uint32) len, VSO_JSON_STRING};
 }
 
+static inline VsoValue
+vso_string_of(const char *cstring)
+{
+	return vso_string(cstring, strlen(cstring));
+}
+
 static inline bool
 vso_present(VsoValue value)
 {
@@ -138,6 +149,12 @@ static inline bool
 vso_is_boolean(VsoValue value)
 {
 	return value.kind == VSO_JSON_TRUE || value.kind == VSO_JSON_FALSE;
+}
+
+static inline bool
+vso_is_container(VsoValue value)
+{
+	return value.kind >= VSO_JSON_ARRAY;
 }
 
 /* Is it a string, and this one? */
@@ -218,6 +235,21 @@ vso_next_member(VsoCursor *cursor, VsoValue *key, VsoValue *value)
 	return vso_next_element(cursor, value);
 }
 
+/* Walks an array's items, with no names, or an object's properties. */
+static inline VsoCursor
+vso_children(VsoValue container)
+{
+	return container.kind == VSO_JSON_OBJECT ? vso_members(container) : vso_elements(container);
+}
+
+static inline bool
+vso_next_child(VsoCursor *cursor, VsoValue container, VsoValue *name, VsoValue *child)
+{
+	*name = VSO_ABSENT;
+	return container.kind == VSO_JSON_OBJECT ? vso_next_member(cursor, name, child)
+											 : vso_next_element(cursor, child);
+}
+
 /* These give an absent value if there is no such child, or the parent is of another kind. */
 extern VsoValue vso_member(VsoValue object, VsoValue key);
 extern VsoValue vso_element(VsoValue array, uint32 index);
@@ -225,7 +257,7 @@ extern VsoValue vso_element(VsoValue array, uint32 index);
 static inline VsoValue
 vso_property(VsoValue object, const char *name)
 {
-	return vso_member(object, vso_string(name, strlen(name)));
+	return vso_member(object, vso_string_of(name));
 }
 
 /* A string's length in code points. */

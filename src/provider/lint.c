@@ -109,7 +109,7 @@ check_schema(VsoLint *lint, const Jsonb *source, VsoValue refs)
 	if (schema == NULL)
 	{
 		const char *last = strrchr(fault.path, '/');
-		bool named = last != NULL && vso_keyword_types(vso_string(last + 1, strlen(last + 1))) != 0;
+		bool named = last != NULL && vso_keyword_types(vso_string_of(last + 1)) != 0;
 
 		vso_lint_add_at(lint,
 						(VsoLintFinding){fault.path, named ? last + 1 : NULL, true, fault.message});

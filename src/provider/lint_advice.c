@@ -233,7 +233,7 @@ check_pattern(VsoLint *lint, const VsoNode *node)
 		const char *what = NULL;
 
 		if (profile->current &&
-			vso_keyword_support(profile, (VsoValue) VSO_LITERAL("pattern")) == VSO_SUPPORTED &&
+			vso_keyword_support(profile, vso_string_of("pattern")) == VSO_SUPPORTED &&
 			vso_pattern_support(profile, node->pattern, &what) == VSO_REFUSED)
 			warn(lint, node, "pattern", psprintf("%s cannot run %s", profile->provider, what));
 	}

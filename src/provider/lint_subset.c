@@ -94,7 +94,7 @@ check_value(VsoLint *lint, const VsoNode *node, VsoValue key, VsoValue value)
 	else if (vso_string_is(key, "items") && value.kind == VSO_JSON_ARRAY)
 		vso_lint_support(
 			lint, node, "items",
-			Max(vso_keyword_support(profile, (VsoValue) VSO_LITERAL("prefixItems")), VSO_DISPUTED),
+			Max(vso_keyword_support(profile, vso_string_of("prefixItems")), VSO_DISPUTED),
 			"an array of schemas in \"items\"", NULL);
 	else if (vso_string_is(key, "minItems") &&
 			 node->item_count.min > profile->limits[VSO_LIMIT_MIN_ITEMS])
@@ -220,8 +220,7 @@ is_read(const VsoProfile *profile, const VsoNode *node)
 		VsoSupport support = VSO_SUPPORTED;
 
 		if (node->keyword != NULL)
-			support =
-				vso_keyword_support(profile, vso_string(node->keyword, strlen(node->keyword)));
+			support = vso_keyword_support(profile, vso_string_of(node->keyword));
 		if (support == VSO_REFUSED ||
 			(support == VSO_IGNORED && strcmp(node->keyword, "oneOf") != 0))
 			return false;

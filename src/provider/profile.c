@@ -15,7 +15,6 @@
 #include "base/store.h"
 #include "json/number.h"
 #include "json/quote.h"
-#include "json/tree.h"
 #include "provider/profile.h"
 
 static const char *const support_names[] = {"supported", "ignored", "disputed", "refused"};
@@ -455,7 +454,7 @@ vso_pattern_support(const VsoProfile *profile, VsoValue pattern, const char **wh
 VsoSupport
 vso_literal_support(const VsoProfile *profile, VsoValue literal)
 {
-	if (literal.kind == VSO_JSON_ARRAY || literal.kind == VSO_JSON_OBJECT)
+	if (vso_is_container(literal))
 		return profile->features[VSO_CONTAINER_LITERALS];
 	if (literal.kind == VSO_JSON_NULL || vso_is_boolean(literal))
 		return profile->features[VSO_BOOLEAN_AND_NULL_LITERALS];

@@ -182,7 +182,7 @@ choose_branch(Walk *walk, const VsoNodes *branches, VsoValue value)
 static const VsoNode *
 follow(Walk *walk, const VsoNode *node, VsoValue value)
 {
-	if (value.kind != VSO_JSON_OBJECT && value.kind != VSO_JSON_ARRAY)
+	if (!vso_is_container(value))
 		return NULL;
 	while (node != NULL && walk->sent->leads_to_mark[node->id])
 	{
@@ -353,7 +353,7 @@ read_carefully(Walk *walk, const VsoNode *node, VsoValue value)
 	VsoValue first = VSO_ABSENT;
 	ListCell *cell;
 
-	if (value.kind < VSO_JSON_ARRAY || node == NULL || !walk->sent->leads_to_mark[node->id])
+	if (!vso_is_container(value) || node == NULL || !walk->sent->leads_to_mark[node->id])
 		return value;
 	foreach (cell, fitting_nodes(walk, NIL, node, value))
 	{

@@ -29,8 +29,7 @@ vso_write_key(VsoWriter *writer, const char *name)
 bool
 vso_writer_supports(const VsoWriter *writer, const char *keyword)
 {
-	return vso_keyword_support(writer->profile, vso_string(keyword, strlen(keyword))) ==
-		   VSO_SUPPORTED;
+	return vso_keyword_support(writer->profile, vso_string_of(keyword)) == VSO_SUPPORTED;
 }
 
 void
@@ -141,7 +140,7 @@ can_send_literals(VsoWriter *writer, List *literals, const char *keyword)
 	{
 		const VsoTree *literal = lfirst(cell);
 
-		if (literal->value.kind == VSO_JSON_ARRAY || literal->value.kind == VSO_JSON_OBJECT)
+		if (vso_is_container(literal->value))
 			return true;
 		supported &= vso_literal_support(writer->profile, literal->value) == VSO_SUPPORTED;
 		if (literal->value.kind == VSO_JSON_STRING)
@@ -240,7 +239,7 @@ can_send(VsoWriter *writer, const VsoNode *node, const char *name, const VsoTree
 	const VsoProfile *profile = writer->profile;
 	const char *what;
 
-	if (!is_one_of(vso_string(name, strlen(name)), plain) || !vso_writer_supports(writer, name))
+	if (!is_one_of(vso_string_of(name), plain) || !vso_writer_supports(writer, name))
 		return false;
 	if (strcmp(name, "format") == 0)
 		return vso_format_support(profile, vso_tree_string(value)) == VSO_SUPPORTED;

@@ -36,7 +36,7 @@ typedef struct VsoTurn
 static inline const VsoTree *
 vso_part(VsoEnvelope *envelope, const VsoTree *object, const char *name)
 {
-	VsoValue key = vso_string(name, strlen(name));
+	VsoValue key = vso_string_of(name);
 	const VsoTree *found = NULL;
 
 	if (object == NULL || object->value.kind != VSO_JSON_OBJECT)
@@ -56,7 +56,7 @@ vso_has_content(const VsoTree *node)
 {
 	if (node == NULL)
 		return false;
-	if (node->value.kind == VSO_JSON_ARRAY || node->value.kind == VSO_JSON_OBJECT)
+	if (vso_is_container(node->value))
 		return node->first != NULL;
 	return node->value.kind == VSO_JSON_STRING ? node->value.len > 0
 											   : node->value.kind != VSO_JSON_FALSE;

@@ -161,7 +161,7 @@ vso_intended_branches(const VsoStep *step, VsoValue value, VsoRun *run, List **t
 
 	if (vso_present(step->list.tag))
 		branches = branches_by_tag(run->schema, branches, step->list.tag, value, tags);
-	if (list_length(branches) < 2 || value.kind < VSO_JSON_ARRAY)
+	if (list_length(branches) < 2 || !vso_is_container(value))
 		return branches;
 
 	foreach (cell, branches)

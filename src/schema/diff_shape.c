@@ -222,9 +222,7 @@ holds_number(VsoValue value)
 	bool found = value.kind == VSO_JSON_NUMBER;
 
 	check_stack_depth();
-	for (VsoCursor c = vso_elements(value); !found && vso_next_element(&c, &child);)
-		found = holds_number(child);
-	for (VsoCursor c = vso_members(value); !found && vso_next_member(&c, &name, &child);)
+	for (VsoCursor c = vso_children(value); !found && vso_next_child(&c, value, &name, &child);)
 		found = holds_number(child);
 	return found;
 }

@@ -429,7 +429,7 @@ vso_node_declares(const VsoNode *node, VsoValue name)
 VsoField *
 vso_field_property(const VsoField *field, const char *name)
 {
-	VsoValue key = vso_string(name, strlen(name));
+	VsoValue key = vso_string_of(name);
 	ListCell *cell;
 
 	foreach (cell, field->nodes)

@@ -31,7 +31,7 @@
 static bool
 is_shown(const VsoPlace *place)
 {
-	return !place->sensitive && place->value.kind < VSO_JSON_ARRAY;
+	return !place->sensitive && !vso_is_container(place->value);
 }
 
 static const char *
@@ -182,7 +182,7 @@ explain_type(StringInfo message, uint8 types, const VsoPlace *place)
 															   ? vso_type_of(value)
 															   : vso_kind_types(value.kind)));
 
-	if (as_string && spelled.kind >= VSO_JSON_ARRAY)
+	if (as_string && vso_is_container(spelled))
 		appendStringInfo(message, "; send the %s itself, not its JSON in a string",
 						 vso_kind_name(spelled.kind));
 	else if (as_string)

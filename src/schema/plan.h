@@ -243,19 +243,4 @@ vso_tag_key(VsoValue value)
 	return vso_string(kinds + 8 + value.kind, 1);
 }
 
-/* Walks an array's items, with no names, or an object's properties. */
-static inline VsoCursor
-vso_children(VsoValue container)
-{
-	return container.kind == VSO_JSON_OBJECT ? vso_members(container) : vso_elements(container);
-}
-
-static inline bool
-vso_next_child(VsoCursor *cursor, VsoValue container, VsoValue *name, VsoValue *child)
-{
-	*name = VSO_ABSENT;
-	return container.kind == VSO_JSON_OBJECT ? vso_next_member(cursor, name, child)
-											 : vso_next_element(cursor, child);
-}
-
 #endif

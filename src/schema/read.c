@@ -339,7 +339,7 @@ vso_read_at(VsoCompiler *compiler, VsoSubschema *parent, VsoValue source, const 
 {
 	VsoSubschema *subschema = new_subschema(compiler, parent, source);
 
-	subschema->node.name = vso_string(pointer, strlen(pointer));
+	subschema->node.name = vso_string_of(pointer);
 	read_subschema(compiler, subschema, VSO_SHAPE_SCHEMA_OR_BOOLEAN, parent->resource->dialect);
 	return vso_compiler_failed(compiler) ? NULL : subschema;
 }

@@ -178,7 +178,7 @@ enqueue_branches(Search *search, const Place *place, const List *names)
 
 	foreach (candidate, names)
 	{
-		VsoValue name = vso_string(lfirst(candidate), strlen(lfirst(candidate)));
+		VsoValue name = vso_string_of(lfirst(candidate));
 
 		if (!has_several_tags(place->before, name) && !has_several_tags(place->after, name))
 			continue;

@@ -69,8 +69,7 @@ vso_run_give_up(VsoRun *run, const VsoNode *node, const char *limit)
 static int64
 document_bytes(VsoValue document)
 {
-	return document.kind >= VSO_JSON_ARRAY ? vso_value_unpack(document).val.binary.len
-										   : document.len;
+	return vso_is_container(document) ? vso_value_unpack(document).val.binary.len : document.len;
 }
 
 /* Books the fuel that was burnt.  Returns false if the run has been given up. */
