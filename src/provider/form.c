@@ -13,7 +13,6 @@
 #include "json/number.h"
 #include "provider/form_state.h"
 #include "provider/profile.h"
-#include "schema/field.h"
 
 /* Parts beyond a few for each node come from unions that multiply. */
 #define PARTS_PER_NODE 16
@@ -60,7 +59,7 @@ vso_form_flatten(VsoForms *forms, List *nodes, const VsoNode *node)
 		return nodes;
 	forms->seen[node->id] = forms->walks;
 	forms->budget--;
-	nodes = vso_form_flatten(forms, vso_nodes_with(nodes, node), node->ref);
+	nodes = vso_form_flatten(forms, vso_append_node(nodes, node), node->ref);
 	nodes = vso_form_flatten(forms, nodes, node->dynamic_ref);
 	for (int i = 0; i < node->all_of.count; i++)
 		nodes = vso_form_flatten(forms, nodes, node->all_of.items[i]);
@@ -176,7 +175,7 @@ find_literals(VsoForms *forms, VsoForm *form)
 		VsoValue value = node->constant;
 		uint32 count = single ? 1 : node->enumeration.len;
 
-		if (!single && !vso_present(node->enumeration))
+		if (!vso_node_lists_values(node))
 			continue;
 		form->literals = node;
 		form->fits = palloc(sizeof(bool) * count);
@@ -240,7 +239,7 @@ make_branches(VsoForms *forms, VsoForm *form, const VsoPart *owner, bool exclusi
 			inherited = lappend(inherited, part);
 	}
 	for (int i = 0; i < branches->count; i++)
-		add_branch(&joined, vso_form_use(forms, inherited, vso_nodes_with(NIL, branches->items[i]),
+		add_branch(&joined, vso_form_use(forms, inherited, vso_append_node(NIL, branches->items[i]),
 										 branches->items[i]));
 	form->branches = joined.branches;
 	form->types &= joined.types;
@@ -337,8 +336,7 @@ find_form(VsoForms *forms, List *parts, const VsoNode *at)
 static bool
 is_definition(const VsoNode *node)
 {
-	return node->keyword != NULL &&
-		   (strcmp(node->keyword, "$defs") == 0 || strcmp(node->keyword, "definitions") == 0);
+	return vso_node_is_under(node, "$defs") || vso_node_is_under(node, "definitions");
 }
 
 VsoUse *
@@ -367,7 +365,7 @@ vso_form_use(VsoForms *forms, List *inherited, List *nodes, const VsoNode *at)
 		if (constrains(part))
 			parts = lappend(parts, part);
 		else
-			use->annotators = vso_nodes_with(use->annotators, part->node);
+			use->annotators = vso_append_node(use->annotators, part->node);
 	}
 
 	use->at = at;
@@ -412,7 +410,7 @@ vso_forms_create(const VsoSchema *schema, VsoWritten *written)
 VsoUse *
 vso_form_of(VsoForms *forms, const VsoNode *node)
 {
-	VsoUse *use = vso_form_use(forms, NIL, vso_nodes_with(NIL, node), node);
+	VsoUse *use = vso_form_use(forms, NIL, vso_append_node(NIL, node), node);
 
 	return forms->budget >= 0 ? use : NULL;
 }

@@ -133,16 +133,16 @@ property_nodes(List *parts, VsoValue name)
 		const VsoNode *node = ((VsoPart *) lfirst(cell))->node;
 		int before = list_length(nodes);
 
-		nodes = vso_nodes_with(nodes, vso_properties_find(&node->properties, name));
+		nodes = vso_append_node(nodes, vso_properties_find(&node->properties, name));
 		for (int i = 0; i < node->pattern_properties.count; i++)
 		{
 			const VsoProperty *pattern = &node->pattern_properties.items[i];
 
 			if (vso_regex_match(pattern->regex, name.data, name.len) == VSO_MATCH_YES)
-				nodes = vso_nodes_with(nodes, pattern->node);
+				nodes = vso_append_node(nodes, pattern->node);
 		}
 		if (list_length(nodes) == before)
-			nodes = vso_nodes_with(nodes, node->additional_properties);
+			nodes = vso_append_node(nodes, node->additional_properties);
 	}
 	return nodes;
 }
@@ -167,10 +167,10 @@ make_member(VsoForms *forms, VsoForm *form, List *sorted, int start, const VsoNo
 			break;
 		member->required |= next->required;
 		if (next->conditional != NULL && !first->declared)
-			alternatives = lappend(alternatives,
-								   vso_form_use(forms, NIL,
-												vso_nodes_with(list_copy(nodes), next->conditional),
-												next->conditional));
+			alternatives = lappend(
+				alternatives,
+				vso_form_use(forms, NIL, vso_append_node(list_copy(nodes), next->conditional),
+							 next->conditional));
 	}
 	member->use = alternatives != NIL
 					  ? vso_form_union(alternatives, at)
@@ -194,8 +194,8 @@ make_others(VsoForms *forms, VsoForm *form)
 		form->patterned |= node->pattern_properties.count > 0;
 		conditional |= node->condition != NULL ||
 					   node->dependents.count + node->any_of.count + node->one_of.count > 0;
-		others = vso_nodes_with(others, node->additional_properties);
-		unevaluated = vso_nodes_with(unevaluated, node->unevaluated_properties);
+		others = vso_append_node(others, node->additional_properties);
+		unevaluated = vso_append_node(unevaluated, node->unevaluated_properties);
 	}
 	if (others == NIL && !conditional && list_length(unevaluated) == 1)
 		others = unevaluated;
@@ -236,9 +236,7 @@ make_item(VsoForms *forms, List *parts, int index, const VsoNode *at)
 	{
 		const VsoNode *node = ((VsoPart *) lfirst(cell))->node;
 
-		nodes =
-			vso_nodes_with(nodes, index < node->prefix_items.count ? node->prefix_items.items[index]
-																   : node->items);
+		nodes = vso_append_node(nodes, vso_node_item(node, index));
 	}
 	return vso_form_use(forms, NIL, nodes, nodes != NIL ? linitial(nodes) : at);
 }

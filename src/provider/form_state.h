@@ -18,12 +18,6 @@ struct VsoForms
 	int nesting;
 };
 
-static inline List *
-vso_nodes_with(List *nodes, const VsoNode *node)
-{
-	return node != NULL ? lappend(nodes, unconstify(VsoNode *, node)) : nodes;
-}
-
 /* Appends the node and all that it merges in, less those that this walk has seen. */
 extern List *vso_form_flatten(VsoForms *forms, List *nodes, const VsoNode *node);
 

@@ -78,6 +78,12 @@ vso_lint_is_impossible(VsoLint *lint, const VsoNode *node)
 }
 
 bool
+vso_lint_allows_null(const VsoLint *lint, const VsoNode *node)
+{
+	return vso_node_check(lint->schema, node, (VsoValue){.kind = VSO_JSON_NULL}) == VSO_OK;
+}
+
+bool
 vso_node_is_object(const VsoNode *node)
 {
 	if (node->types == VSO_TYPE_ANY)

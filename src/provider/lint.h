@@ -45,6 +45,8 @@ extern void vso_lint_support(VsoLint *lint, const VsoNode *node, const char *key
 /* Is it plain that no value fits the node? */
 extern bool vso_lint_is_impossible(VsoLint *lint, const VsoNode *node);
 
+extern bool vso_lint_allows_null(const VsoLint *lint, const VsoNode *node);
+
 /* Does it describe an object, by its type or for want of one by its properties? */
 extern bool vso_node_is_object(const VsoNode *node);
 

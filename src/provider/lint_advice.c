@@ -9,7 +9,6 @@
 #include "json/number.h"
 #include "json/quote.h"
 #include "provider/lint.h"
-#include "schema/field.h"
 #include "schema/review.h"
 
 /* Beyond these, models drop and misplace fields. */
@@ -25,17 +24,12 @@ warn(VsoLint *lint, const VsoNode *node, const char *keyword, const char *messag
 	vso_lint_add(lint, node, keyword, false, message);
 }
 
-static bool
-is_under(const VsoNode *node, const char *keyword)
-{
-	return node->keyword != NULL && strcmp(node->keyword, keyword) == 0;
-}
-
 /* The subschema that applies this one to the same value, or NULL. */
 static const VsoNode *
 enclosing(const VsoNode *node)
 {
-	return is_under(node, "allOf") || is_under(node, "anyOf") || is_under(node, "oneOf")
+	return vso_node_is_under(node, "allOf") || vso_node_is_under(node, "anyOf") ||
+				   vso_node_is_under(node, "oneOf")
 			   ? node->parent
 			   : NULL;
 }
@@ -64,21 +58,17 @@ holds_around(const VsoNode *node, bool (*test)(const VsoNode *))
 }
 
 static bool
-has_literals(const VsoNode *node)
-{
-	return vso_present(node->constant) || vso_present(node->enumeration);
-}
-
-static bool
 has_floor(const VsoNode *node)
 {
-	return vso_present(node->minimum) || vso_present(node->exclusive_minimum) || has_literals(node);
+	return vso_present(node->minimum) || vso_present(node->exclusive_minimum) ||
+		   vso_node_lists_values(node);
 }
 
 static bool
 has_ceiling(const VsoNode *node)
 {
-	return vso_present(node->maximum) || vso_present(node->exclusive_maximum) || has_literals(node);
+	return vso_present(node->maximum) || vso_present(node->exclusive_maximum) ||
+		   vso_node_lists_values(node);
 }
 
 static bool
@@ -87,7 +77,7 @@ limits_other_properties(const VsoNode *node)
 	const VsoNode *others =
 		node->additional_properties ? node->additional_properties : node->unevaluated_properties;
 
-	return has_literals(node) ||
+	return vso_node_lists_values(node) ||
 		   (others != NULL && (others->source.kind == VSO_JSON_FALSE ||
 							   (others->source.kind == VSO_JSON_OBJECT && others->source.len > 0)));
 }
@@ -204,8 +194,7 @@ can_say_unknown(VsoLint *lint, const VsoNode *node)
 		if (holds_within(branches->items[i], needs_no_way_out))
 			return true;
 	}
-	return holds_within(node, needs_no_way_out) ||
-		   vso_node_check(lint->schema, node, (VsoValue){.kind = VSO_JSON_NULL}) == VSO_OK;
+	return holds_within(node, needs_no_way_out) || vso_lint_allows_null(lint, node);
 }
 
 static void
@@ -214,7 +203,8 @@ check_object(VsoLint *lint, const VsoNode *node)
 	bool reported =
 		lint->profile != NULL && lint->profile->features[VSO_OPEN_OBJECTS] >= VSO_DISPUTED;
 
-	if (!reported && !is_under(node, "allOf") && node->any_of.count + node->one_of.count == 0 &&
+	if (!reported && !vso_node_is_under(node, "allOf") &&
+		node->any_of.count + node->one_of.count == 0 &&
 		!holds_around(node, limits_other_properties))
 		warn(lint, node, "additionalProperties",
 			 "this object is open, so an invented or misspelt property passes; "
@@ -255,8 +245,8 @@ check_node(VsoLint *lint, const VsoNode *node)
 					  vso_quote(node->name)));
 	if (node->all_of.count > 0 && vso_lint_is_impossible(lint, node))
 		warn(lint, node, "allOf", "\"allOf\" is unsatisfiable: no value fits all its members");
-	if (node->types != VSO_TYPE_ANY && (node->types & VSO_TYPE_NULL) && has_literals(node) &&
-		!(vso_node_types(node) & VSO_TYPE_NULL))
+	if (node->types != VSO_TYPE_ANY && (node->types & VSO_TYPE_NULL) &&
+		vso_node_lists_values(node) && !(vso_node_types(node) & VSO_TYPE_NULL))
 		warn(lint, node, "enum",
 			 "\"type\" allows null but the listed values do not; add null to them");
 }
@@ -272,7 +262,7 @@ is_condition(const VsoNode *node)
 	{
 		for (int i = 0; i < lengthof(keywords); i++)
 		{
-			if (is_under(node, keywords[i]))
+			if (vso_node_is_under(node, keywords[i]))
 				return true;
 		}
 	}

@@ -31,7 +31,7 @@ successors(const VsoNode *node)
 {
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
-	return list_concat(vso_node_in_place(node), vso_node_children(node));
+	return vso_node_applied(node);
 }
 
 /* "depths" holds each node's depth plus one, once its walk has begun. */
@@ -67,21 +67,16 @@ vso_schema_depth(const VsoSchema *schema, bool arrays, bool references)
 }
 
 static bool
-allows_null(VsoLint *lint, const VsoNode *node)
-{
-	return vso_node_check(lint->schema, node, (VsoValue){.kind = VSO_JSON_NULL}) == VSO_OK;
-}
-
-static bool
 may_step(VsoLint *lint, const VsoNode *node, const VsoNode *next, Steps steps)
 {
 	if (steps == ALL_STEPS || next == node->ref || next == node->dynamic_ref)
 		return true;
 	if (next == node->additional_properties)
 		return false;
-	if (next->keyword == NULL || strcmp(next->keyword, "properties") != 0)
+	if (!vso_node_is_under(next, "properties"))
 		return true;
-	return lint->required[next->id] && (steps == REQUIRED_STEPS || !allows_null(lint, next));
+	return lint->required[next->id] &&
+		   (steps == REQUIRED_STEPS || !vso_lint_allows_null(lint, next));
 }
 
 /* A node on a cycle that can be reached from this one, or NULL. */

@@ -245,7 +245,7 @@ vso_lint_subset(VsoLint *lint)
 		if (!is_read(lint->profile, node))
 			continue;
 		check_node(lint, node);
-		nodes = lappend(nodes, unconstify(VsoNode *, node));
+		nodes = vso_append_node(nodes, node);
 	}
 	vso_lint_size(lint, nodes);
 }

@@ -76,7 +76,7 @@ find_marks(Sent *sent)
 	{
 		const VsoNode *node = vso_schema_node(sent->schema, id);
 
-		foreach (cell, list_concat(vso_node_in_place(node), vso_node_children(node)))
+		foreach (cell, vso_node_applied(node))
 		{
 			int inner = ((VsoNode *) lfirst(cell))->id;
 
@@ -319,7 +319,7 @@ fitting_nodes(Walk *walk, List *nodes, const VsoNode *node, VsoValue value)
 	if (node->ref != NULL)
 		return fitting_nodes(walk, nodes, node->ref, value);
 	if (node->any_of.count == 0)
-		return lappend(nodes, unconstify(VsoNode *, node));
+		return vso_append_node(nodes, node);
 	for (int i = 0; i < node->any_of.count; i++)
 	{
 		if (vso_node_check(walk->sent->schema, node->any_of.items[i], value) == VSO_OK)

@@ -258,8 +258,7 @@ write_form(VsoWriter *writer, VsoSubschema *subschema, const VsoUse *use)
 		const VsoPart *part = lfirst(cell);
 
 		if (!part->inherited)
-			subschema->annotators =
-				lappend(subschema->annotators, unconstify(VsoNode *, part->node));
+			subschema->annotators = vso_append_node(subschema->annotators, part->node);
 	}
 
 	if (form->types == 0)

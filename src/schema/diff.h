@@ -159,10 +159,4 @@ vso_node_counts_scale(const VsoNode *node)
 	return node->draft == VSO_DRAFT_4 && (node->types & VSO_TYPE_NUMBER) == VSO_TYPE_INTEGER;
 }
 
-static inline List *
-vso_append_node(List *nodes, const VsoNode *node)
-{
-	return node ? lappend(nodes, unconstify(VsoNode *, node)) : nodes;
-}
-
 #endif

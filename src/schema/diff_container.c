@@ -11,7 +11,6 @@
 #include "json/pointer.h"
 #include "json/quote.h"
 #include "schema/diff.h"
-#include "schema/field.h"
 
 /* Where patterns interact, each subset of them is a class. */
 #define MAX_INTERACTING_PATTERNS 6

@@ -9,7 +9,6 @@
 
 #include "json/quote.h"
 #include "schema/diff.h"
-#include "schema/field.h"
 
 /* The nodes within "if", "then", "else", "not" and dependencies, which are part of no case. */
 List *

@@ -14,7 +14,6 @@
 
 #include "json/number.h"
 #include "schema/diff.h"
-#include "schema/field.h"
 
 /* Unions side by side multiply.  One that would pass this many cases is left opaque. */
 #define MAX_COMBINATIONS 64
@@ -87,9 +86,9 @@ vso_shape_of(VsoDiff *diff, int side, uint8 types, const VsoNode *node)
 	return vso_shape(diff, side, types, vso_append_node(NIL, node));
 }
 
-/* The nodes that always apply along with this one. */
+/* The nodes that this one refers to or lists in "allOf"; not those that they do in their turn. */
 static List *
-conjuncts(const VsoNode *node)
+direct_conjuncts(const VsoNode *node)
 {
 	List *nodes = vso_append_node(vso_append_node(NIL, node->ref), node->dynamic_ref);
 
@@ -113,7 +112,7 @@ evaluates_by_value(VsoDiff *diff, const VsoNode *node)
 		if (node->dependents.items[i].node->source.kind != VSO_JSON_ARRAY)
 			return true;
 	}
-	foreach (cell, conjuncts(node))
+	foreach (cell, direct_conjuncts(node))
 	{
 		if (evaluates_by_value(diff, lfirst(cell)))
 			return true;
@@ -208,7 +207,7 @@ expand(VsoDiff *diff, List *cases, const VsoNode *node)
 	if (!open)
 		return done;
 
-	foreach (cell, conjuncts(node))
+	foreach (cell, direct_conjuncts(node))
 		open = expand(diff, open, lfirst(cell));
 	open = expand_union(diff, open, node, &node->any_of);
 	return list_concat(done, expand_union(diff, open, node, &node->one_of));
@@ -336,9 +335,7 @@ applied_to(VsoDiff *diff, const VsoNode *node, const VsoChild *child)
 	List *nodes = NIL;
 
 	if (child->parent == VSO_TYPE_ARRAY)
-		return vso_append_node(NIL, child->index < node->prefix_items.count
-										? node->prefix_items.items[child->index]
-										: node->items);
+		return vso_append_node(NIL, vso_node_item(node, child->index));
 
 	if (vso_present(child->name))
 		nodes = vso_append_node(NIL, vso_properties_find(&node->properties, child->name));
@@ -364,7 +361,7 @@ evaluates(VsoDiff *diff, const VsoNode *node, const VsoChild *child)
 	check_stack_depth();
 	if (!vso_diff_spend(diff, 4) || applied_to(diff, node, child))
 		return true;
-	foreach (cell, conjuncts(node))
+	foreach (cell, direct_conjuncts(node))
 	{
 		if (unevaluated(lfirst(cell), child) || evaluates(diff, lfirst(cell), child))
 			return true;

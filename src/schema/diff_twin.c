@@ -145,8 +145,7 @@ explore(VsoDiff *diff, Pair *pair, List **unexplored)
 	}
 
 	for (int side = 0; side < 2; side++)
-		below[side] =
-			list_concat(vso_node_in_place(pair->nodes[side]), vso_node_children(pair->nodes[side]));
+		below[side] = vso_node_applied(pair->nodes[side]);
 	vso_diff_spend(diff, 4 * list_length(below[0]));
 	forboth (a, below[0], b, below[1])
 	{

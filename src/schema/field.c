@@ -14,7 +14,6 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "nodes/bitmapset.h"
 #include "utils/memutils.h"
 
 #include "json/equal.h"
@@ -68,21 +67,6 @@ struct VsoField
 	bool enclosed_in_sensitive;
 };
 
-uint8
-vso_node_types(const VsoNode *node)
-{
-	uint8 listed = 0;
-	VsoValue value;
-
-	if (vso_present(node->constant))
-		return node->types & vso_type_of(node->constant);
-	if (!vso_present(node->enumeration))
-		return node->types;
-	for (VsoCursor c = vso_elements(node->enumeration); vso_next_element(&c, &value);)
-		listed |= vso_type_of(value);
-	return node->types & listed;
-}
-
 /* "uuid", or Pydantic's "uuid1" to "uuid8". */
 static bool
 is_uuid_format(VsoValue format)
@@ -114,7 +98,7 @@ spellings(const VsoNode *node)
 		return SPELLS_TIMESTAMP;
 	if (is_uuid_format(node->format_name))
 		return SPELLS_UUID;
-	if (vso_present(node->constant) || vso_present(node->enumeration) || node->format ||
+	if (vso_node_lists_values(node) || node->format ||
 		(node->regex && !matches_a_number(node->regex)))
 		return SPELLS_ANY & ~SPELLS_NUMBER;
 	return SPELLS_ANY;
@@ -320,7 +304,7 @@ collect_nodes(Expansions *expansions, Term *term, List *nodes)
 	term->walk = expansions->walks;
 	foreach (cell, term->operands)
 		nodes = collect_nodes(expansions, lfirst(cell), nodes);
-	return term->node ? lappend(nodes, unconstify(VsoNode *, term->node)) : nodes;
+	return vso_append_node(nodes, term->node);
 }
 
 static VsoField *
@@ -333,29 +317,6 @@ make_field(Expansions *expansions, Term *term)
 	expansions->walks++;
 	field->nodes = collect_nodes(expansions, term, NIL);
 	return field;
-}
-
-List *
-vso_nodes_beneath(const List *nodes)
-{
-	List *pending = list_copy(nodes);
-	List *reached = NIL;
-	Bitmapset *seen = NULL;
-
-	while (pending)
-	{
-		VsoNode *node = llast(pending);
-
-		CHECK_FOR_INTERRUPTS();
-		pending = list_delete_last(pending);
-		if (bms_is_member(node->id, seen))
-			continue;
-		seen = bms_add_member(seen, node->id);
-		reached = lappend(reached, node);
-		pending = list_concat(pending, vso_node_in_place(node));
-		pending = list_concat(pending, vso_node_children(node));
-	}
-	return reached;
 }
 
 static bool
@@ -375,7 +336,7 @@ reaches_sensitive(const List *nodes)
 static bool
 may_mark(const VsoNode *node)
 {
-	return node && reaches_sensitive(list_make1(unconstify(VsoNode *, node)));
+	return node && reaches_sensitive(vso_append_node(NIL, node));
 }
 
 static VsoField *
@@ -411,21 +372,6 @@ vso_field_root(const VsoSchema *schema)
 	return make_field(expansions, expand(expansions, vso_schema_root(schema)));
 }
 
-bool
-vso_node_declares(const VsoNode *node, VsoValue name)
-{
-	VsoValue required;
-
-	if (vso_properties_find(&node->properties, name))
-		return true;
-	for (VsoCursor c = vso_elements(node->required); vso_next_element(&c, &required);)
-	{
-		if (vso_key_compare(required, name) == 0)
-			return true;
-	}
-	return false;
-}
-
 VsoField *
 vso_field_property(const VsoField *field, const char *name)
 {
@@ -450,22 +396,6 @@ VsoField *
 vso_field_others(const VsoField *field)
 {
 	return vso_field_json_types(field) & VSO_TYPE_OBJECT ? child_field(field, OTHERS) : NULL;
-}
-
-VsoValue
-vso_node_tag(const VsoNode *node, VsoValue name)
-{
-	for (node = vso_properties_find(&node->properties, name); node; node = node->ref)
-	{
-		VsoCursor values = vso_elements(node->enumeration);
-		VsoValue only;
-
-		if (vso_present(node->constant))
-			return node->constant;
-		if (vso_next_element(&values, &only) && node->enumeration.len == 1)
-			return only;
-	}
-	return VSO_ABSENT;
 }
 
 /* NULL if the term cannot hold for an object with that tag. */

@@ -28,10 +28,7 @@ extern VsoField *vso_field_property(const VsoField *field, const char *name); /*
 extern VsoField *vso_field_items(const VsoField *field); /* NULL if it cannot be an array */
 extern List *vso_field_names(const VsoField *field);	 /* declared properties, as C strings */
 
-/* The one value that a node allows a property, as a union's branch does its tag; else absent. */
-extern VsoValue vso_node_tag(const VsoNode *node, VsoValue name);
-
-/* The field less the branches that give that property another value; NULL if none is left. */
+/* The field less the branches that give that property another tag; NULL if none is left. */
 extern VsoField *vso_field_where(const VsoField *field, VsoValue name, VsoValue tag);
 
 /* A map's values, by "additionalProperties" and patterns; NULL if it cannot be an object. */
@@ -54,14 +51,5 @@ extern List *vso_field_nodes(const VsoField *field);
 
 /* Is it, a field around it or one within it marked writeOnly or x-sensitive? */
 extern bool vso_field_is_sensitive(const VsoField *field);
-
-/* The VSO_TYPE_ bits that one node's "type", "const" and "enum" leave. */
-extern uint8 vso_node_types(const VsoNode *node);
-
-/* Is the name among the node's own "properties" or "required"? */
-extern bool vso_node_declares(const VsoNode *node, VsoValue name);
-
-/* These nodes and all that they apply, at whatever depth, each once. */
-extern List *vso_nodes_beneath(const List *nodes);
 
 #endif

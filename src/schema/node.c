@@ -4,6 +4,10 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+#include "nodes/bitmapset.h"
+
+#include "json/equal.h"
 #include "json/number.h"
 #include "json/pointer.h"
 #include "schema/compiler.h"
@@ -111,6 +115,57 @@ vso_node_children(const VsoNode *node)
 	return nodes;
 }
 
+List *
+vso_node_applied(const VsoNode *node)
+{
+	List *nodes = vso_node_in_place(node);
+
+	vso_node_visit(node, false, collect, &nodes);
+	return nodes;
+}
+
+List *
+vso_nodes_beneath(const List *nodes)
+{
+	List *pending = list_copy(nodes);
+	List *reached = NIL;
+	Bitmapset *seen = NULL;
+
+	while (pending)
+	{
+		VsoNode *node = llast(pending);
+
+		CHECK_FOR_INTERRUPTS();
+		pending = list_delete_last(pending);
+		if (bms_is_member(node->id, seen))
+			continue;
+		seen = bms_add_member(seen, node->id);
+		reached = lappend(reached, node);
+		pending = list_concat(pending, vso_node_applied(node));
+	}
+	return reached;
+}
+
+static List *
+add_conjuncts(List *nodes, const VsoNode *node)
+{
+	if (node == NULL)
+		return nodes;
+	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
+	nodes = vso_append_node(nodes, node);
+	nodes = add_conjuncts(add_conjuncts(nodes, node->ref), node->dynamic_ref);
+	for (int i = 0; i < node->all_of.count; i++)
+		nodes = add_conjuncts(nodes, node->all_of.items[i]);
+	return nodes;
+}
+
+List *
+vso_conjuncts(const VsoNode *node)
+{
+	return add_conjuncts(NIL, node);
+}
+
 static void
 append_path(StringInfo path, const VsoNode *node)
 {
@@ -164,6 +219,41 @@ vso_properties_find(const VsoProperties *properties, VsoValue name)
 	return NULL;
 }
 
+bool
+vso_node_requires(const VsoNode *node, VsoValue name)
+{
+	VsoValue required;
+
+	for (VsoCursor c = vso_elements(node->required); vso_next_element(&c, &required);)
+	{
+		if (vso_equal(required, name))
+			return true;
+	}
+	return false;
+}
+
+bool
+vso_node_declares(const VsoNode *node, VsoValue name)
+{
+	return vso_properties_find(&node->properties, name) != NULL || vso_node_requires(node, name);
+}
+
+VsoValue
+vso_node_tag(const VsoNode *node, VsoValue name)
+{
+	for (node = vso_properties_find(&node->properties, name); node; node = node->ref)
+	{
+		VsoCursor values = vso_elements(node->enumeration);
+		VsoValue only;
+
+		if (vso_present(node->constant))
+			return node->constant;
+		if (vso_next_element(&values, &only) && node->enumeration.len == 1)
+			return only;
+	}
+	return VSO_ABSENT;
+}
+
 uint8
 vso_kind_types(VsoKind kind)
 {
@@ -182,6 +272,21 @@ vso_type_of(VsoValue value)
 	if (value.kind != VSO_JSON_NUMBER)
 		return vso_kind_types(value.kind);
 	return vso_number_is_integer(vso_number(value)) ? VSO_TYPE_INTEGER : VSO_TYPE_FRACTION;
+}
+
+uint8
+vso_node_types(const VsoNode *node)
+{
+	uint8 listed = 0;
+	VsoValue value;
+
+	if (vso_present(node->constant))
+		return node->types & vso_type_of(node->constant);
+	if (!vso_present(node->enumeration))
+		return node->types;
+	for (VsoCursor c = vso_elements(node->enumeration); vso_next_element(&c, &value);)
+		listed |= vso_type_of(value);
+	return node->types & listed;
 }
 
 char *

@@ -146,18 +146,63 @@ extern char *vso_node_path(const VsoNode *node);
 /* The node under that name, or NULL. */
 extern const VsoNode *vso_properties_find(const VsoProperties *properties, VsoValue name);
 
-/* The nodes that it applies in place; and those that it applies to items, properties and names. */
+/* Is the name in the node's own "required"?  And is it there or in its "properties"? */
+extern bool vso_node_requires(const VsoNode *node, VsoValue name);
+extern bool vso_node_declares(const VsoNode *node, VsoValue name);
+
+/* The one value that a node allows a property, as a union's branch does its tag; else absent. */
+extern VsoValue vso_node_tag(const VsoNode *node, VsoValue name);
+
+/* The nodes that it applies in place; those applied to items, properties and names; and both. */
 extern List *vso_node_in_place(const VsoNode *node);
 extern List *vso_node_children(const VsoNode *node);
+extern List *vso_node_applied(const VsoNode *node);
+
+/* These nodes and all that they apply, at whatever depth, each once. */
+extern List *vso_nodes_beneath(const List *nodes);
+
+/* The node, and those that always apply with it, through references and "allOf" at any depth. */
+extern List *vso_conjuncts(const VsoNode *node);
 
 /* The VSO_TYPE_ bits that values of a kind can have, and the one bit of a value. */
 extern uint8 vso_kind_types(VsoKind kind);
 extern uint8 vso_type_of(VsoValue value);
+
+/* The VSO_TYPE_ bits that a node's own "type", "const" and "enum" leave. */
+extern uint8 vso_node_types(const VsoNode *node);
 
 /* A set of types in words: "a string or null". */
 extern char *vso_types_describe(uint8 types);
 
 /* Returns VSO_OK, VSO_SCHEMA_VIOLATION or VSO_LIMIT_EXCEEDED. */
 extern VsoFailure vso_node_check(const VsoSchema *schema, const VsoNode *node, VsoValue value);
+
+/* Is it written directly under this keyword? */
+static inline bool
+vso_node_is_under(const VsoNode *node, const char *keyword)
+{
+	return node->keyword != NULL && strcmp(node->keyword, keyword) == 0;
+}
+
+static inline bool
+vso_node_lists_values(const VsoNode *node)
+{
+	return vso_present(node->constant) || vso_present(node->enumeration);
+}
+
+/* What "prefixItems" or "items" applies to the item at that index, or NULL. */
+static inline const VsoNode *
+vso_node_item(const VsoNode *node, uint32 index)
+{
+	return index < (uint32) node->prefix_items.count ? node->prefix_items.items[index]
+													 : node->items;
+}
+
+/* Appends a node to a list, unless it is NULL. */
+static inline List *
+vso_append_node(List *nodes, const VsoNode *node)
+{
+	return node != NULL ? lappend(nodes, unconstify(VsoNode *, node)) : nodes;
+}
 
 #endif

@@ -35,7 +35,7 @@ gather(const VsoNode **slot, void *arg)
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
 	gathering->seen[node->id] = true;
-	gathering->place->nodes = lappend(gathering->place->nodes, unconstify(VsoNode *, node));
+	gathering->place->nodes = vso_append_node(gathering->place->nodes, node);
 	gathering->place->sensitive |= node->sensitive;
 	vso_node_visit(node, true, gather, gathering);
 }
@@ -44,19 +44,6 @@ static void
 gather_node(Gathering *gathering, const VsoNode *node)
 {
 	gather(&node, gathering);
-}
-
-bool
-vso_node_requires(const VsoNode *node, VsoValue name)
-{
-	VsoValue required;
-
-	for (VsoCursor c = vso_elements(node->required); vso_next_element(&c, &required);)
-	{
-		if (vso_equal(required, name))
-			return true;
-	}
-	return false;
 }
 
 /* Gathers what one of the parent's nodes applies to a property.  Does that node name it? */
@@ -89,9 +76,7 @@ gather_item(Gathering *gathering, const VsoNode *parent)
 {
 	uint32 index = gathering->place->index;
 
-	gather_node(gathering, index < (uint32) parent->prefix_items.count
-							   ? parent->prefix_items.items[index]
-							   : parent->items);
+	gather_node(gathering, vso_node_item(parent, index));
 	gather_node(gathering, parent->contains);
 	gather_node(gathering, parent->unevaluated_items);
 }

@@ -157,7 +157,6 @@ extern bool vso_tag_values(const VsoSchema *schema, const VsoNode *node, VsoValu
 						   List **values);
 extern List *vso_listed_values(const VsoNode *node, VsoOp op);
 extern List *vso_viable_branches(const VsoSchema *schema, VsoNodes branches, VsoKind kind);
-extern List *vso_conjuncts(const VsoNode *node);
 
 /* evaluate.c */
 extern VsoStepFunction vso_step_function(const VsoStep *step, VsoKind kind);

@@ -86,9 +86,7 @@ report_items(Reporter *reporter, const VsoNode *node, VsoPlace *place)
 	VsoValue item;
 
 	for (int i = 0; !is_done(reporter) && vso_next_element(&cursor, &item); i++)
-		report_node(reporter,
-					i < node->prefix_items.count ? node->prefix_items.items[i] : node->items,
-					&(VsoPlace){place, VSO_ABSENT, i, item});
+		report_node(reporter, vso_node_item(node, i), &(VsoPlace){place, VSO_ABSENT, i, item});
 }
 
 static void

@@ -25,7 +25,6 @@ typedef struct VsoPlace
 
 /* place.c: "root" is the node that applies to the whole document. */
 extern void vso_place_study(VsoPlace *place, const VsoNode *root, VsoRun *run);
-extern bool vso_node_requires(const VsoNode *node, VsoValue name);
 
 /* message.c: places must have been studied. */
 extern char *vso_explain_step(const VsoStep *step, const VsoPlace *place, VsoRun *run,

@@ -18,27 +18,6 @@
 /* A longer enum is data, such as a list of countries. */
 #define MAX_TAG_VALUES 100
 
-static List *
-add_conjuncts(List *nodes, const VsoNode *node)
-{
-	if (node == NULL)
-		return nodes;
-	check_stack_depth();
-	CHECK_FOR_INTERRUPTS();
-	nodes = lappend(nodes, unconstify(VsoNode *, node));
-	nodes = add_conjuncts(add_conjuncts(nodes, node->ref), node->dynamic_ref);
-	for (int i = 0; i < node->all_of.count; i++)
-		nodes = add_conjuncts(nodes, node->all_of.items[i]);
-	return nodes;
-}
-
-/* The node, and those that always apply with it. */
-List *
-vso_conjuncts(const VsoNode *node)
-{
-	return add_conjuncts(NIL, node);
-}
-
 /* The branches that some value of this kind might fit.  They must have been planned. */
 List *
 vso_viable_branches(const VsoSchema *schema, VsoNodes branches, VsoKind kind)
@@ -48,7 +27,7 @@ vso_viable_branches(const VsoSchema *schema, VsoNodes branches, VsoKind kind)
 	for (int i = 0; i < branches.count; i++)
 	{
 		if (!vso_step_rejects_all(vso_plan_of(schema, branches.items[i])->steps[kind]))
-			viable = lappend(viable, unconstify(VsoNode *, branches.items[i]));
+			viable = vso_append_node(viable, branches.items[i]);
 	}
 	return viable;
 }
