@@ -335,67 +335,6 @@ vso_profile_match(List *profiles, const char *provider, const char *model)
 	return by_name != NULL ? list_append_unique_ptr(matches, by_name) : matches;
 }
 
-uint8
-vso_keyword_types(VsoValue keyword)
-{
-	static const struct
-	{
-		VsoValue name;
-		uint8 types;
-	} keywords[] = {
-		{VSO_LITERAL("type"), VSO_TYPE_ANY},
-		{VSO_LITERAL("enum"), VSO_TYPE_ANY},
-		{VSO_LITERAL("const"), VSO_TYPE_ANY},
-		{VSO_LITERAL("$ref"), VSO_TYPE_ANY},
-		{VSO_LITERAL("anyOf"), VSO_TYPE_ANY},
-		{VSO_LITERAL("oneOf"), VSO_TYPE_ANY},
-		{VSO_LITERAL("allOf"), VSO_TYPE_ANY},
-		{VSO_LITERAL("not"), VSO_TYPE_ANY},
-		{VSO_LITERAL("if"), VSO_TYPE_ANY},
-		{VSO_LITERAL("then"), VSO_TYPE_ANY},
-		{VSO_LITERAL("else"), VSO_TYPE_ANY},
-		{VSO_LITERAL("$dynamicRef"), VSO_TYPE_ANY},
-		{VSO_LITERAL("$recursiveRef"), VSO_TYPE_ANY},
-		{VSO_LITERAL("properties"), VSO_TYPE_OBJECT},
-		{VSO_LITERAL("required"), VSO_TYPE_OBJECT},
-		{VSO_LITERAL("additionalProperties"), VSO_TYPE_OBJECT},
-		{VSO_LITERAL("minProperties"), VSO_TYPE_OBJECT},
-		{VSO_LITERAL("maxProperties"), VSO_TYPE_OBJECT},
-		{VSO_LITERAL("patternProperties"), VSO_TYPE_OBJECT},
-		{VSO_LITERAL("propertyNames"), VSO_TYPE_OBJECT},
-		{VSO_LITERAL("unevaluatedProperties"), VSO_TYPE_OBJECT},
-		{VSO_LITERAL("dependencies"), VSO_TYPE_OBJECT},
-		{VSO_LITERAL("dependentRequired"), VSO_TYPE_OBJECT},
-		{VSO_LITERAL("dependentSchemas"), VSO_TYPE_OBJECT},
-		{VSO_LITERAL("format"), VSO_TYPE_STRING},
-		{VSO_LITERAL("pattern"), VSO_TYPE_STRING},
-		{VSO_LITERAL("minLength"), VSO_TYPE_STRING},
-		{VSO_LITERAL("maxLength"), VSO_TYPE_STRING},
-		{VSO_LITERAL("minimum"), VSO_TYPE_NUMBER},
-		{VSO_LITERAL("maximum"), VSO_TYPE_NUMBER},
-		{VSO_LITERAL("exclusiveMinimum"), VSO_TYPE_NUMBER},
-		{VSO_LITERAL("exclusiveMaximum"), VSO_TYPE_NUMBER},
-		{VSO_LITERAL("multipleOf"), VSO_TYPE_NUMBER},
-		{VSO_LITERAL("items"), VSO_TYPE_ARRAY},
-		{VSO_LITERAL("minItems"), VSO_TYPE_ARRAY},
-		{VSO_LITERAL("maxItems"), VSO_TYPE_ARRAY},
-		{VSO_LITERAL("uniqueItems"), VSO_TYPE_ARRAY},
-		{VSO_LITERAL("prefixItems"), VSO_TYPE_ARRAY},
-		{VSO_LITERAL("additionalItems"), VSO_TYPE_ARRAY},
-		{VSO_LITERAL("contains"), VSO_TYPE_ARRAY},
-		{VSO_LITERAL("minContains"), VSO_TYPE_ARRAY},
-		{VSO_LITERAL("maxContains"), VSO_TYPE_ARRAY},
-		{VSO_LITERAL("unevaluatedItems"), VSO_TYPE_ARRAY},
-	};
-
-	for (int i = 0; i < lengthof(keywords); i++)
-	{
-		if (vso_key_compare(keyword, keywords[i].name) == 0)
-			return keywords[i].types;
-	}
-	return 0;
-}
-
 VsoSupport
 vso_keyword_support(const VsoProfile *profile, VsoValue keyword)
 {

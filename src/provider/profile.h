@@ -86,9 +86,6 @@ extern const VsoProfile *vso_profile_get(const char *spec);
 /* Those of "profiles" that an output may have been written under, the likeliest first. */
 extern List *vso_profile_match(List *profiles, const char *provider, const char *model);
 
-/* The types of value that a keyword can make invalid; none if it annotates or holds definitions. */
-extern uint8 vso_keyword_types(VsoValue keyword);
-
 extern VsoSupport vso_keyword_support(const VsoProfile *profile, VsoValue keyword);
 extern VsoSupport vso_format_support(const VsoProfile *profile, VsoValue format);
 

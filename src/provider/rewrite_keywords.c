@@ -63,29 +63,6 @@ write_value(VsoWriter *writer, const char *keyword, const VsoTree *value)
 	vso_tree_append_compact(&writer->out, value);
 }
 
-static List *
-type_names(uint8 types)
-{
-	static const struct
-	{
-		uint8 type;
-		char *name;
-	} names[] = {{VSO_TYPE_OBJECT, "object"},	{VSO_TYPE_ARRAY, "array"},
-				 {VSO_TYPE_STRING, "string"},	{VSO_TYPE_FRACTION, "number"},
-				 {VSO_TYPE_INTEGER, "integer"}, {VSO_TYPE_BOOLEAN, "boolean"},
-				 {VSO_TYPE_NULL, "null"}};
-	List *listed = NIL;
-
-	if (types & VSO_TYPE_FRACTION)
-		types &= ~VSO_TYPE_INTEGER;
-	for (int i = 0; i < lengthof(names); i++)
-	{
-		if (types & names[i].type)
-			listed = lappend(listed, names[i].name);
-	}
-	return listed;
-}
-
 static void
 write_type(VsoWriter *writer, List *names)
 {
@@ -172,7 +149,7 @@ static void
 write_literals(VsoWriter *writer, VsoSubschema *subschema)
 {
 	const VsoForm *form = subschema->form;
-	List *types = type_names(form->types & ~VSO_TYPE_NULL);
+	List *types = vso_type_names(form->types & ~VSO_TYPE_NULL);
 	List *literals = fitting_literals(writer, form);
 	bool single = vso_present(form->literals->constant) && vso_writer_supports(writer, "const");
 	bool sent = can_send_literals(writer, literals, single ? "const" : "enum");
@@ -203,7 +180,7 @@ vso_write_values(VsoWriter *writer, VsoSubschema *subschema)
 	if (subschema->form->literals != NULL && types != VSO_TYPE_NULL)
 		write_literals(writer, subschema);
 	else if (types != VSO_TYPE_ANY)
-		write_type(writer, type_names(types));
+		write_type(writer, vso_type_names(types));
 }
 
 static bool

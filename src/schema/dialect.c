@@ -7,88 +7,89 @@
 #include "schema/compiler.h"
 
 /* A keyword that is only checked names "node", whose offset is zero, as its field. */
-#define KEYWORD(name, first, last, vocabulary, shape, field)                                       \
+#define KEYWORD(name, first, last, vocabulary, shape, types, field)                                \
 	{                                                                                              \
 		name, sizeof(name) - 1, VSO_DRAFT_##first, VSO_DRAFT_##last, VSO_VOCAB_##vocabulary,       \
-			VSO_SHAPE_##shape, offsetof(VsoSubschema, field)                                       \
+			VSO_SHAPE_##shape, VSO_TYPE_##types, offsetof(VsoSubschema, field)                     \
 	}
 
 /* Searched from the top, so the commonest come first. */
 const VsoKeyword vso_keywords[] = {
-	KEYWORD("type", 4, 2020, VALIDATION, TYPES, node.types),
-	KEYWORD("description", 4, 2020, META_DATA, STRING, node),
-	KEYWORD("properties", 4, 2020, APPLICATOR, PROPERTIES, node.properties),
-	KEYWORD("required", 4, 2020, VALIDATION, NAMES, node.required),
-	KEYWORD("title", 4, 2020, META_DATA, STRING, node),
-	KEYWORD("default", 4, 2020, META_DATA, ANY, node),
-	KEYWORD("examples", 6, 2020, META_DATA, ARRAY, node),
-	KEYWORD("readOnly", 7, 2020, META_DATA, BOOLEAN, node),
-	KEYWORD("writeOnly", 7, 2020, META_DATA, BOOLEAN, node),
-	KEYWORD("deprecated", 2019, 2020, META_DATA, BOOLEAN, node),
+	KEYWORD("type", 4, 2020, VALIDATION, TYPES, ANY, node.types),
+	KEYWORD("description", 4, 2020, META_DATA, STRING, NONE, node),
+	KEYWORD("properties", 4, 2020, APPLICATOR, PROPERTIES, OBJECT, node.properties),
+	KEYWORD("required", 4, 2020, VALIDATION, NAMES, OBJECT, node.required),
+	KEYWORD("title", 4, 2020, META_DATA, STRING, NONE, node),
+	KEYWORD("default", 4, 2020, META_DATA, ANY, NONE, node),
+	KEYWORD("examples", 6, 2020, META_DATA, ARRAY, NONE, node),
+	KEYWORD("readOnly", 7, 2020, META_DATA, BOOLEAN, NONE, node),
+	KEYWORD("writeOnly", 7, 2020, META_DATA, BOOLEAN, NONE, node),
+	KEYWORD("deprecated", 2019, 2020, META_DATA, BOOLEAN, NONE, node),
 
-	KEYWORD("$ref", 4, 2020, CORE, REFERENCE, ref),
-	KEYWORD("$schema", 4, 2020, CORE, STRING, node),
-	KEYWORD("id", 4, 4, CORE, STRING, node),
-	KEYWORD("$id", 6, 2020, CORE, ID, node),
-	KEYWORD("$comment", 7, 2020, CORE, STRING, node),
-	KEYWORD("$defs", 4, 2020, CORE, DEFINITIONS, node),
-	KEYWORD("definitions", 4, 2020, CORE, DEFINITIONS, node),
-	KEYWORD("$anchor", 2019, 2020, CORE, ANCHOR, anchor),
-	KEYWORD("$vocabulary", 2019, 2020, CORE, SWITCHES, node),
-	KEYWORD("$recursiveRef", 2019, 2019, CORE, REFERENCE, dynamic_ref),
-	KEYWORD("$recursiveAnchor", 2019, 2019, CORE, BOOLEAN, recursive_anchor),
-	KEYWORD("$dynamicRef", 2020, 2020, CORE, REFERENCE, dynamic_ref),
-	KEYWORD("$dynamicAnchor", 2020, 2020, CORE, ANCHOR, dynamic_anchor),
+	KEYWORD("$ref", 4, 2020, CORE, REFERENCE, ANY, ref),
+	KEYWORD("$schema", 4, 2020, CORE, STRING, NONE, node),
+	KEYWORD("id", 4, 4, CORE, STRING, NONE, node),
+	KEYWORD("$id", 6, 2020, CORE, ID, NONE, node),
+	KEYWORD("$comment", 7, 2020, CORE, STRING, NONE, node),
+	KEYWORD("$defs", 4, 2020, CORE, DEFINITIONS, NONE, node),
+	KEYWORD("definitions", 4, 2020, CORE, DEFINITIONS, NONE, node),
+	KEYWORD("$anchor", 2019, 2020, CORE, ANCHOR, NONE, anchor),
+	KEYWORD("$vocabulary", 2019, 2020, CORE, SWITCHES, NONE, node),
+	KEYWORD("$recursiveRef", 2019, 2019, CORE, REFERENCE, ANY, dynamic_ref),
+	KEYWORD("$recursiveAnchor", 2019, 2019, CORE, BOOLEAN, NONE, recursive_anchor),
+	KEYWORD("$dynamicRef", 2020, 2020, CORE, REFERENCE, ANY, dynamic_ref),
+	KEYWORD("$dynamicAnchor", 2020, 2020, CORE, ANCHOR, NONE, dynamic_anchor),
 
-	KEYWORD("const", 6, 2020, VALIDATION, ANY, node.constant),
-	KEYWORD("enum", 4, 4, VALIDATION, SET, node.enumeration),
-	KEYWORD("enum", 6, 2020, VALIDATION, ARRAY, node.enumeration),
-	KEYWORD("minimum", 4, 2020, VALIDATION, NUMBER, node.minimum),
-	KEYWORD("maximum", 4, 2020, VALIDATION, NUMBER, node.maximum),
-	KEYWORD("exclusiveMinimum", 4, 4, VALIDATION, SWITCH, node.exclusive_minimum),
-	KEYWORD("exclusiveMaximum", 4, 4, VALIDATION, SWITCH, node.exclusive_maximum),
-	KEYWORD("exclusiveMinimum", 6, 2020, VALIDATION, NUMBER, node.exclusive_minimum),
-	KEYWORD("exclusiveMaximum", 6, 2020, VALIDATION, NUMBER, node.exclusive_maximum),
-	KEYWORD("multipleOf", 4, 2020, VALIDATION, POSITIVE, node.multiple_of),
+	KEYWORD("const", 6, 2020, VALIDATION, ANY, ANY, node.constant),
+	KEYWORD("enum", 4, 4, VALIDATION, SET, ANY, node.enumeration),
+	KEYWORD("enum", 6, 2020, VALIDATION, ARRAY, ANY, node.enumeration),
+	KEYWORD("minimum", 4, 2020, VALIDATION, NUMBER, NUMBER, node.minimum),
+	KEYWORD("maximum", 4, 2020, VALIDATION, NUMBER, NUMBER, node.maximum),
+	KEYWORD("exclusiveMinimum", 4, 4, VALIDATION, SWITCH, NUMBER, node.exclusive_minimum),
+	KEYWORD("exclusiveMaximum", 4, 4, VALIDATION, SWITCH, NUMBER, node.exclusive_maximum),
+	KEYWORD("exclusiveMinimum", 6, 2020, VALIDATION, NUMBER, NUMBER, node.exclusive_minimum),
+	KEYWORD("exclusiveMaximum", 6, 2020, VALIDATION, NUMBER, NUMBER, node.exclusive_maximum),
+	KEYWORD("multipleOf", 4, 2020, VALIDATION, POSITIVE, NUMBER, node.multiple_of),
 
-	KEYWORD("minLength", 4, 2020, VALIDATION, COUNT, node.length.min),
-	KEYWORD("maxLength", 4, 2020, VALIDATION, COUNT, node.length.max),
-	KEYWORD("pattern", 4, 2020, VALIDATION, REGEX, node.pattern),
-	KEYWORD("format", 4, 2020, FORMAT, STRING, node.format_name),
-	KEYWORD("contentEncoding", 7, 2020, CONTENT, STRING, node),
-	KEYWORD("contentMediaType", 7, 2020, CONTENT, STRING, node),
-	KEYWORD("contentSchema", 2019, 2020, CONTENT, SCHEMA, node),
+	KEYWORD("minLength", 4, 2020, VALIDATION, COUNT, STRING, node.length.min),
+	KEYWORD("maxLength", 4, 2020, VALIDATION, COUNT, STRING, node.length.max),
+	KEYWORD("pattern", 4, 2020, VALIDATION, REGEX, STRING, node.pattern),
+	KEYWORD("format", 4, 2020, FORMAT, STRING, STRING, node.format_name),
+	KEYWORD("contentEncoding", 7, 2020, CONTENT, STRING, NONE, node),
+	KEYWORD("contentMediaType", 7, 2020, CONTENT, STRING, NONE, node),
+	KEYWORD("contentSchema", 2019, 2020, CONTENT, SCHEMA, NONE, node),
 
-	KEYWORD("items", 4, 2019, APPLICATOR, ITEMS, node.items),
-	KEYWORD("items", 2020, 2020, APPLICATOR, SCHEMA, node.items),
-	KEYWORD("prefixItems", 2020, 2020, APPLICATOR, SCHEMAS, node.prefix_items),
-	KEYWORD("additionalItems", 4, 2019, APPLICATOR, SCHEMA_OR_BOOLEAN, additional_items),
-	KEYWORD("unevaluatedItems", 2019, 2020, UNEVALUATED, SCHEMA, node.unevaluated_items),
-	KEYWORD("minItems", 4, 2020, VALIDATION, COUNT, node.item_count.min),
-	KEYWORD("maxItems", 4, 2020, VALIDATION, COUNT, node.item_count.max),
-	KEYWORD("uniqueItems", 4, 2020, VALIDATION, BOOLEAN, node.unique_items),
-	KEYWORD("contains", 6, 2020, APPLICATOR, SCHEMA, node.contains),
-	KEYWORD("minContains", 2019, 2020, VALIDATION, COUNT, node.contains_count.min),
-	KEYWORD("maxContains", 2019, 2020, VALIDATION, COUNT, node.contains_count.max),
+	KEYWORD("items", 4, 2019, APPLICATOR, ITEMS, ARRAY, node.items),
+	KEYWORD("items", 2020, 2020, APPLICATOR, SCHEMA, ARRAY, node.items),
+	KEYWORD("prefixItems", 2020, 2020, APPLICATOR, SCHEMAS, ARRAY, node.prefix_items),
+	KEYWORD("additionalItems", 4, 2019, APPLICATOR, SCHEMA_OR_BOOLEAN, ARRAY, additional_items),
+	KEYWORD("unevaluatedItems", 2019, 2020, UNEVALUATED, SCHEMA, ARRAY, node.unevaluated_items),
+	KEYWORD("minItems", 4, 2020, VALIDATION, COUNT, ARRAY, node.item_count.min),
+	KEYWORD("maxItems", 4, 2020, VALIDATION, COUNT, ARRAY, node.item_count.max),
+	KEYWORD("uniqueItems", 4, 2020, VALIDATION, BOOLEAN, ARRAY, node.unique_items),
+	KEYWORD("contains", 6, 2020, APPLICATOR, SCHEMA, ARRAY, node.contains),
+	KEYWORD("minContains", 2019, 2020, VALIDATION, COUNT, ARRAY, node.contains_count.min),
+	KEYWORD("maxContains", 2019, 2020, VALIDATION, COUNT, ARRAY, node.contains_count.max),
 
-	KEYWORD("additionalProperties", 4, 2020, APPLICATOR, SCHEMA_OR_BOOLEAN,
+	KEYWORD("additionalProperties", 4, 2020, APPLICATOR, SCHEMA_OR_BOOLEAN, OBJECT,
 			node.additional_properties),
-	KEYWORD("patternProperties", 4, 2020, APPLICATOR, PATTERNS, node.pattern_properties),
-	KEYWORD("propertyNames", 6, 2020, APPLICATOR, SCHEMA, node.property_names),
-	KEYWORD("unevaluatedProperties", 2019, 2020, UNEVALUATED, SCHEMA, node.unevaluated_properties),
-	KEYWORD("minProperties", 4, 2020, VALIDATION, COUNT, node.property_count.min),
-	KEYWORD("maxProperties", 4, 2020, VALIDATION, COUNT, node.property_count.max),
-	KEYWORD("dependencies", 4, 2020, APPLICATOR, DEPENDENCIES, node.dependents),
-	KEYWORD("dependentRequired", 2019, 2020, VALIDATION, NAME_LISTS, node.dependents),
-	KEYWORD("dependentSchemas", 2019, 2020, APPLICATOR, PROPERTIES, node.dependents),
+	KEYWORD("patternProperties", 4, 2020, APPLICATOR, PATTERNS, OBJECT, node.pattern_properties),
+	KEYWORD("propertyNames", 6, 2020, APPLICATOR, SCHEMA, OBJECT, node.property_names),
+	KEYWORD("unevaluatedProperties", 2019, 2020, UNEVALUATED, SCHEMA, OBJECT,
+			node.unevaluated_properties),
+	KEYWORD("minProperties", 4, 2020, VALIDATION, COUNT, OBJECT, node.property_count.min),
+	KEYWORD("maxProperties", 4, 2020, VALIDATION, COUNT, OBJECT, node.property_count.max),
+	KEYWORD("dependencies", 4, 2020, APPLICATOR, DEPENDENCIES, OBJECT, node.dependents),
+	KEYWORD("dependentRequired", 2019, 2020, VALIDATION, NAME_LISTS, OBJECT, node.dependents),
+	KEYWORD("dependentSchemas", 2019, 2020, APPLICATOR, PROPERTIES, OBJECT, node.dependents),
 
-	KEYWORD("allOf", 4, 2020, APPLICATOR, SCHEMAS, node.all_of),
-	KEYWORD("anyOf", 4, 2020, APPLICATOR, SCHEMAS, node.any_of),
-	KEYWORD("oneOf", 4, 2020, APPLICATOR, SCHEMAS, node.one_of),
-	KEYWORD("not", 4, 2020, APPLICATOR, SCHEMA, node.negated),
-	KEYWORD("if", 7, 2020, APPLICATOR, SCHEMA, node.condition),
-	KEYWORD("then", 7, 2020, APPLICATOR, SCHEMA, node.then),
-	KEYWORD("else", 7, 2020, APPLICATOR, SCHEMA, node.otherwise),
+	KEYWORD("allOf", 4, 2020, APPLICATOR, SCHEMAS, ANY, node.all_of),
+	KEYWORD("anyOf", 4, 2020, APPLICATOR, SCHEMAS, ANY, node.any_of),
+	KEYWORD("oneOf", 4, 2020, APPLICATOR, SCHEMAS, ANY, node.one_of),
+	KEYWORD("not", 4, 2020, APPLICATOR, SCHEMA, ANY, node.negated),
+	KEYWORD("if", 7, 2020, APPLICATOR, SCHEMA, ANY, node.condition),
+	KEYWORD("then", 7, 2020, APPLICATOR, SCHEMA, ANY, node.then),
+	KEYWORD("else", 7, 2020, APPLICATOR, SCHEMA, ANY, node.otherwise),
 	{NULL},
 };
 
@@ -191,13 +192,18 @@ vso_dialect_has(VsoDialect dialect, const VsoKeyword *keyword)
 		   (dialect.vocabularies & keyword->vocabulary) != 0;
 }
 
+static inline bool
+has_name(const VsoKeyword *keyword, VsoValue name)
+{
+	return keyword->len == name.len && memcmp(keyword->name, name.data, name.len) == 0;
+}
+
 const VsoKeyword *
 vso_keyword_find(VsoDialect dialect, VsoValue name)
 {
 	for (const VsoKeyword *keyword = vso_keywords; keyword->name != NULL; keyword++)
 	{
-		if (keyword->len == name.len && memcmp(keyword->name, name.data, name.len) == 0 &&
-			vso_dialect_has(dialect, keyword))
+		if (has_name(keyword, name) && vso_dialect_has(dialect, keyword))
 			return keyword;
 	}
 	return NULL;
@@ -207,6 +213,17 @@ bool
 vso_is_keyword(VsoDraft draft, VsoValue name)
 {
 	return vso_keyword_find((VsoDialect){draft, VSO_VOCAB_STANDARD}, name) != NULL;
+}
+
+uint8
+vso_keyword_types(VsoValue name)
+{
+	for (const VsoKeyword *keyword = vso_keywords; keyword->name != NULL; keyword++)
+	{
+		if (has_name(keyword, name))
+			return keyword->types;
+	}
+	return VSO_TYPE_NONE;
 }
 
 List *

@@ -1,6 +1,6 @@
 /*
  * dialect.h
- *	  The drafts of JSON Schema.
+ *	  The drafts of JSON Schema, and what others may ask about their keywords.
  */
 #ifndef VSO_DIALECT_H
 #define VSO_DIALECT_H
@@ -28,7 +28,13 @@ extern const char *vso_draft_name(VsoDraft draft);
  */
 extern bool vso_is_keyword(VsoDraft draft, VsoValue name);
 
+/* The types that a keyword of any draft can make invalid; none if it annotates or defines. */
+extern uint8 vso_keyword_types(VsoValue name);
+
 /* The draft's keywords, as C strings. */
 extern List *vso_keyword_names(VsoDraft draft);
+
+/* The names, as C strings, that "type" needs to allow these VSO_TYPE_ bits. */
+extern List *vso_type_names(uint8 types);
 
 #endif

@@ -64,6 +64,7 @@ typedef struct VsoKeyword
 	VsoDraft last;
 	VsoVocabulary vocabulary;
 	VsoKeywordShape shape;
+	uint8 types;  /* of the values that it can make invalid */
 	size_t field; /* an offset in VsoSubschema; 0 if the value is only checked */
 } VsoKeyword;
 

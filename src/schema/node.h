@@ -21,6 +21,7 @@
 #include "schema/schema.h"
 
 /* A set of types.  The two kinds of number are disjoint, so sets can be joined and met bitwise. */
+#define VSO_TYPE_NONE 0x00
 #define VSO_TYPE_NULL 0x01
 #define VSO_TYPE_BOOLEAN 0x02
 #define VSO_TYPE_INTEGER 0x04

@@ -76,24 +76,42 @@ static const char definitions[] =
 	"'simpleTypes':{'enum':['array','boolean','integer','null','number','object','string']},"
 	"'stringArray':{'type':'array','items':{'type':'string'},'uniqueItems':true";
 
+/* In the order in which they are written out. */
+static const struct
+{
+	char *name;
+	uint8 types;
+} type_names[] = {{"object", VSO_TYPE_OBJECT},	 {"array", VSO_TYPE_ARRAY},
+				  {"string", VSO_TYPE_STRING},	 {"number", VSO_TYPE_NUMBER},
+				  {"integer", VSO_TYPE_INTEGER}, {"boolean", VSO_TYPE_BOOLEAN},
+				  {"null", VSO_TYPE_NULL}};
+
 static uint8
 type_by_name(VsoValue name)
 {
-	static const struct
+	for (int i = 0; i < lengthof(type_names); i++)
 	{
-		const char *name;
-		uint8 types;
-	} known[] = {{"string", VSO_TYPE_STRING}, {"object", VSO_TYPE_OBJECT},
-				 {"array", VSO_TYPE_ARRAY},	  {"integer", VSO_TYPE_INTEGER},
-				 {"number", VSO_TYPE_NUMBER}, {"boolean", VSO_TYPE_BOOLEAN},
-				 {"null", VSO_TYPE_NULL}};
-
-	for (int i = 0; i < lengthof(known); i++)
-	{
-		if (vso_string_is(name, known[i].name))
-			return known[i].types;
+		if (vso_string_is(name, type_names[i].name))
+			return type_names[i].types;
 	}
 	return 0;
+}
+
+List *
+vso_type_names(uint8 types)
+{
+	List *names = NIL;
+
+	if (types & VSO_TYPE_FRACTION)
+		types |= VSO_TYPE_NUMBER;
+	for (int i = 0; i < lengthof(type_names); i++)
+	{
+		if ((types & type_names[i].types) != type_names[i].types)
+			continue;
+		types &= ~type_names[i].types;
+		names = lappend(names, type_names[i].name);
+	}
+	return names;
 }
 
 uint8
