@@ -36,6 +36,12 @@ vso_is_one_of(int c, const char *set)
 	return c > 0 && c < 0x80 && strchr(set, c) != NULL;
 }
 
+static inline bool
+vso_starts_with(const char *p, const char *end, const char *prefix)
+{
+	return end - p >= strlen(prefix) && memcmp(p, prefix, strlen(prefix)) == 0;
+}
+
 /* The value of exactly "count" hexadecimal digits before "end", or -1. */
 static inline int
 vso_read_hex(const char *p, const char *end, int count)

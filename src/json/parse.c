@@ -103,22 +103,16 @@ read_number(VsoParser *parser, const char *start)
 	return p;
 }
 
-static inline bool
-is_word(const VsoParser *parser, const char *p, const char *word)
-{
-	return parser->end - p >= strlen(word) && memcmp(p, word, strlen(word)) == 0;
-}
-
 static const char *
 read_word(VsoParser *parser, const char *p, int depth)
 {
 	VsoKind kind;
 
-	if (is_word(parser, p, "true"))
+	if (vso_starts_with(p, parser->end, "true"))
 		kind = VSO_JSON_TRUE;
-	else if (is_word(parser, p, "false"))
+	else if (vso_starts_with(p, parser->end, "false"))
 		kind = VSO_JSON_FALSE;
-	else if (is_word(parser, p, "null"))
+	else if (vso_starts_with(p, parser->end, "null"))
 		kind = VSO_JSON_NULL;
 	else
 		return expected(parser, p, depth == 0 ? VSO_EXPECT_DOCUMENT : VSO_EXPECT_VALUE);
@@ -251,7 +245,7 @@ vso_parse(const char *source, size_t len)
 		.source = source, .end = source + len, .tokens = local, .allocated = LOCAL_TOKENS};
 	const char *p;
 
-	if (is_word(&parser, source, VSO_BOM))
+	if (vso_starts_with(source, parser.end, VSO_BOM))
 		parser.source += strlen(VSO_BOM);
 	if (parser.end - parser.source > VSO_MAX_BYTES)
 		return (VsoParsed){.failure = VSO_LIMIT_EXCEEDED, .message = too_large()};
@@ -301,8 +295,7 @@ static bool
 is_too_deep(VsoValue container, int levels_left)
 {
 	uint32 enough = levels_left * (sizeof(uint32) + sizeof(JEntry)) - sizeof(JEntry);
-	VsoCursor cursor =
-		container.kind == VSO_JSON_OBJECT ? vso_members(container) : vso_elements(container);
+	VsoCursor cursor = vso_children(container);
 	VsoValue child;
 
 	if (levels_left == 0)

@@ -79,12 +79,6 @@ vso_parse_fail(VsoParser *parser, VsoFailure failure, const char *at, const char
 	parser->result.message = psprintf("line %d, column %d: %s", line, column, reason);
 }
 
-static bool
-starts_with(const char *p, const char *end, const char *prefix)
-{
-	return end - p >= strlen(prefix) && memcmp(p, prefix, strlen(prefix)) == 0;
-}
-
 static const char *
 foreign_word(const char *p, const char *end)
 {
@@ -92,7 +86,8 @@ foreign_word(const char *p, const char *end)
 	{
 		size_t len = strlen(foreign_words[i][0]);
 
-		if (starts_with(p, end, foreign_words[i][0]) && (p + len == end || !vso_is_alnum(p[len])))
+		if (vso_starts_with(p, end, foreign_words[i][0]) &&
+			(p + len == end || !vso_is_alnum(p[len])))
 			return foreign_words[i][1];
 	}
 	return NULL;
@@ -123,7 +118,7 @@ explain_inside(const char *at, const char *end, VsoExpected expected)
 	char previous = previous_mark(at);
 
 	for (int i = 0; i < lengthof(foreign_marks); i++)
-		if (starts_with(at, end, foreign_marks[i][0]))
+		if (vso_starts_with(at, end, foreign_marks[i][0]))
 			return foreign_marks[i][1];
 	if (previous == ',' && (*at == '}' || *at == ']'))
 		return "a comma stands before the closing bracket; remove it";

@@ -4,9 +4,8 @@
  */
 #include "postgres.h"
 
-#include "mb/pg_wchar.h"
-
 #include "base/ascii.h"
+#include "base/utf8.h"
 #include "json/scan.h"
 
 #define REPLACEMENT_CHARACTER 0xFFFD
@@ -81,17 +80,13 @@ static pg_wchar
 read_unicode_escape(const char **p, const char *end)
 {
 	pg_wchar first = vso_read_hex(*p + 2, end, 4);
+	pg_wchar pair;
 
 	*p += 6;
-	if (is_utf16_surrogate_first(first) && end - *p >= 6 && (*p)[0] == '\\' && (*p)[1] == 'u')
+	if ((pair = vso_surrogate_pair(first, *p, end)) != 0)
 	{
-		pg_wchar second = vso_read_hex(*p + 2, end, 4);
-
-		if (is_utf16_surrogate_second(second))
-		{
-			*p += 6;
-			return surrogate_pair_to_codepoint(first, second);
-		}
+		*p += 6;
+		return pair;
 	}
 	return is_utf16_surrogate_first(first) || is_utf16_surrogate_second(first) ? 0 : first;
 }

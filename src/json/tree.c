@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/json.h"
@@ -60,11 +59,9 @@ opens(const Builder *builder, VsoValue key)
 static inline bool
 scan_word(const char **p, const char *end, const char *word)
 {
-	size_t len = strlen(word);
-
-	if (end - *p < len || memcmp(*p, word, len) != 0)
+	if (!vso_starts_with(*p, end, word))
 		return false;
-	*p += len;
+	*p += strlen(word);
 	return true;
 }
 
@@ -275,9 +272,8 @@ append_unstorable(StringInfo out, const char *p, const char *end)
 		CHECK_FOR_INTERRUPTS();
 		if (*p != '\\')
 			p = vso_skip_plain_text(p, end);
-		else if (vso_scan_escape(&p, end) && start[1] == 'u' && end - p >= 6 && p[0] == '\\' &&
-				 p[1] == 'u' && is_utf16_surrogate_first(vso_read_hex(start + 2, end, 4)) &&
-				 is_utf16_surrogate_second(vso_read_hex(p + 2, end, 4)))
+		else if (vso_scan_escape(&p, end) && start[1] == 'u' &&
+				 vso_surrogate_pair(vso_read_hex(start + 2, end, 4), p, end) != 0)
 			p += 6;
 
 		enlargeStringInfo(out, p - start);

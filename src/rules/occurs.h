@@ -19,9 +19,6 @@
  */
 extern char *vso_fold(const text *source, bool letters);
 
-/* In folded text: the character that ends before "*p", to whose start it moves. */
-extern pg_wchar vso_previous_character(const char **p);
-
 /* A letter, digit or accent, in a script that puts spaces between words. */
 extern bool vso_is_word_character(pg_wchar c);
 

@@ -85,13 +85,12 @@ static const char *
 decompose(StringInfo out, const char *p)
 {
 	pg_wchar chunk[CHUNK + 1];
-	bool typeset = is_typeset(utf8_to_unicode((const unsigned char *) p));
+	bool typeset = is_typeset(vso_utf8_at(p));
 	pg_wchar *decomposed;
 	int count = 0;
 
 	CHECK_FOR_INTERRUPTS();
-	while (count < CHUNK && IS_HIGHBIT_SET(*p) &&
-		   is_typeset(utf8_to_unicode((const unsigned char *) p)) == typeset)
+	while (count < CHUNK && IS_HIGHBIT_SET(*p) && is_typeset(vso_utf8_at(p)) == typeset)
 		chunk[count++] = vso_utf8_next(&p);
 	chunk[count] = 0;
 
@@ -187,15 +186,6 @@ vso_fold(const text *source, bool letters)
 	}
 	*out = '\0';
 	return (letters && !ascii ? fold_letters(folded) : folded) + 1;
-}
-
-pg_wchar
-vso_previous_character(const char **p)
-{
-	do
-		(*p)--;
-	while ((**p & 0xC0) == 0x80);
-	return utf8_to_unicode((const unsigned char *) *p);
 }
 
 /* "*regex" is compiled on first use, and kept. */

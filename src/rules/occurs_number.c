@@ -9,11 +9,11 @@
  */
 #include "postgres.h"
 
-#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
 #include "base/ascii.h"
+#include "base/utf8.h"
 #include "json/number.h"
 #include "rules/occurs.h"
 
@@ -189,7 +189,7 @@ static const char *
 skip_currency(const char *start)
 {
 	const char *p = start - (start[-1] == ' ');
-	pg_wchar c = vso_previous_character(&p);
+	pg_wchar c = vso_utf8_previous(&p);
 
 	if (c != '$' && (c < 0xA2 || c > 0xA5) && (c < 0x20A0 || c > 0x20CF))
 		return start;
@@ -202,7 +202,7 @@ skip_currency(const char *start)
 static bool
 follows_minus(const char *p)
 {
-	pg_wchar c = vso_previous_character(&p);
+	pg_wchar c = vso_utf8_previous(&p);
 	const char *symbol;
 
 	/* Japanese accounts have a triangle. */
@@ -213,7 +213,7 @@ follows_minus(const char *p)
 	symbol = skip_currency(p);
 	if (p[-1] != ' ' && symbol < p)
 		return !vso_is_digit(symbol[-1]);
-	c = vso_previous_character(&p);
+	c = vso_utf8_previous(&p);
 	return !vso_is_word_character(c) && !vso_is_one_of(c, "-%)");
 }
 
@@ -264,7 +264,7 @@ static bool
 stands_alone(const Figure *figure)
 {
 	const char *after = figure->after;
-	pg_wchar next = utf8_to_unicode((const unsigned char *) after);
+	pg_wchar next = vso_utf8_at(after);
 
 	return !follows_figure(figure->start, ":") && !(next == ':' && vso_is_digit(after[1])) &&
 		   count_links(figure->start - 1, -1) + count_links(after, 1) < 2 &&

@@ -47,10 +47,10 @@ goes_on(const Sought *sought, pg_wchar edge, pg_wchar near, pg_wchar far)
 static bool
 starts_cleanly(const Sought *sought, const char *p)
 {
-	pg_wchar edge = utf8_to_unicode((const unsigned char *) p);
-	pg_wchar near = vso_previous_character(&p);
+	pg_wchar edge = vso_utf8_at(p);
+	pg_wchar near = vso_utf8_previous(&p);
 
-	return !goes_on(sought, edge, near, near == '\n' ? near : vso_previous_character(&p));
+	return !goes_on(sought, edge, near, near == '\n' ? near : vso_utf8_previous(&p));
 }
 
 static bool
@@ -59,8 +59,8 @@ ends_cleanly(const Sought *sought, const char *p)
 	const char *last = p;
 	pg_wchar near = vso_utf8_next(&p);
 
-	return near == '\0' || !(vso_is_mark(near) || goes_on(sought, vso_previous_character(&last),
-														  near, vso_utf8_next(&p)));
+	return near == '\0' || !(vso_is_mark(near) ||
+							 goes_on(sought, vso_utf8_previous(&last), near, vso_utf8_next(&p)));
 }
 
 bool

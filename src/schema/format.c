@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "base/ascii.h"
+#include "json/pointer.h"
 #include "schema/format_checks.h"
 #include "schema/regex.h"
 
@@ -29,14 +30,10 @@ is_uuid(const char *value, int len)
 		   value[23] == '-' && count_hex(value, 32) + count_hex(value + 32, 4) == 32;
 }
 
-/* RFC 6901. */
 static bool
 is_json_pointer(const char *value, int len)
 {
-	for (int i = 0; i < len; i++)
-		if (value[i] == '~' && (i + 1 == len || (value[i + 1] != '0' && value[i + 1] != '1')))
-			return false;
-	return len == 0 || value[0] == '/';
+	return vso_pointer_is_valid(value, len);
 }
 
 /* The length of the number at the start, which has no leading zero. */

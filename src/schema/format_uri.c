@@ -37,12 +37,6 @@ kind_beyond_ascii(pg_wchar c)
 	return UNICODE;
 }
 
-static bool
-at_escape(const char *p, const char *end)
-{
-	return *p == '%' && vso_read_hex(p + 1, end, 2) >= 0;
-}
-
 /* Returns the first character that is not of the allowed kinds, or the end. */
 static const char *
 skip(const char *p, const char *end, int allowed)
@@ -55,7 +49,7 @@ skip(const char *p, const char *end, int allowed)
 		if (c >= 0x80 ? kind_beyond_ascii(c) & allowed
 					  : vso_is_alpha(c) | vso_is_digit(c) | (punctuation[c] & allowed))
 			p = next;
-		else if ((allowed & ESCAPE) && at_escape(p, end))
+		else if ((allowed & ESCAPE) && vso_uri_escaped_byte(p, end) >= 0)
 			p += 3;
 		else
 			break;
@@ -165,7 +159,7 @@ skip_variable(const char *p, const char *end)
 	{
 		const char *word = p;
 
-		while (vso_is_alnum(*p) || *p == '_' || at_escape(p, end))
+		while (vso_is_alnum(*p) || *p == '_' || vso_uri_escaped_byte(p, end) >= 0)
 			p++;
 		if (p == word)
 			return NULL;

@@ -80,11 +80,9 @@ peek(const Parser *parser, int ahead)
 static inline bool
 take(Parser *parser, const char *token)
 {
-	int len = strlen(token);
-
-	if (parser->end - parser->p < len || memcmp(parser->p, token, len) != 0)
+	if (!vso_starts_with(parser->p, parser->end, token))
 		return false;
-	parser->p += len;
+	parser->p += strlen(token);
 	return true;
 }
 
@@ -174,18 +172,16 @@ static int
 parse_unicode_escape(Parser *parser)
 {
 	int first;
-	int second;
+	int pair;
 
 	if (take(parser, "{"))
 		return parse_braced_hex(parser);
 	first = parse_hex(parser, 4);
-	if (!is_utf16_surrogate_first(first) || peek(parser, 0) != '\\' || peek(parser, 1) != 'u')
-		return first;
-	second = vso_read_hex(parser->p + 2, parser->end, 4);
-	if (!is_utf16_surrogate_second(second))
+	pair = vso_surrogate_pair(first, parser->p, parser->end);
+	if (pair == 0)
 		return first;
 	parser->p += 6;
-	return surrogate_pair_to_codepoint(first, second);
+	return pair;
 }
 
 /* After "\p" or "\P". */

@@ -56,19 +56,12 @@ vso_uri_parse(const char *reference, int len, VsoUri *uri)
 		uri->fragment = (VsoUriPart){p + 1, end};
 }
 
-/* The byte that an escape at "p" stands for, or -1. */
-static int
-escaped_byte(const char *p, const char *end)
-{
-	return *p == '%' ? vso_read_hex(p + 1, end, 2) : -1;
-}
-
 static void
 append_normalized(StringInfo out, const char *p, const char *end, bool lower)
 {
 	while (p < end)
 	{
-		int byte = escaped_byte(p, end);
+		int byte = vso_uri_escaped_byte(p, end);
 		char c = byte < 0 ? *p : byte;
 
 		if (byte < 0 || vso_is_alnum(byte) || vso_is_one_of(byte, "-._~"))
@@ -215,7 +208,7 @@ vso_uri_decode(const char *encoded)
 
 	for (const char *p = encoded; p < end;)
 	{
-		int byte = escaped_byte(p, end);
+		int byte = vso_uri_escaped_byte(p, end);
 
 		decoded[len++] = byte < 0 ? *p : byte;
 		p += byte < 0 ? 1 : 3;

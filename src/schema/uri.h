@@ -8,6 +8,8 @@
 #ifndef VSO_URI_H
 #define VSO_URI_H
 
+#include "base/ascii.h"
+
 /* A component, less its delimiter.  "start" is NULL if it is absent, which a path never is. */
 typedef struct VsoUriPart
 {
@@ -39,5 +41,12 @@ extern char *vso_uri_split(const char *uri, const char **fragment);
 
 /* Undoes percent-encoding.  The text stays as it is unless the result is UTF-8 without NUL. */
 extern char *vso_uri_decode(const char *encoded);
+
+/* The byte that an escape at "p" stands for, or -1. */
+static inline int
+vso_uri_escaped_byte(const char *p, const char *end)
+{
+	return *p == '%' ? vso_read_hex(p + 1, end, 2) : -1;
+}
 
 #endif
