@@ -67,39 +67,40 @@ start_batch_line(VsoEnvelope *envelope, const char *provider, const char *api, c
 static void
 read_openai_line(VsoEnvelope *envelope, const VsoTree *line)
 {
-	const VsoTree *response = vso_part(envelope, line, "response");
-	const VsoTree *body = vso_part(envelope, response, "body");
-	const VsoTree *code = vso_part(envelope, response, "status_code");
+	const VsoTree *response = vso_read_member(envelope, line, "response");
+	const VsoTree *body = vso_read_member(envelope, response, "body");
+	const VsoTree *code = vso_read_member(envelope, response, "status_code");
 
-	if (vso_read_error(envelope, vso_part(envelope, line, "error")))
+	if (vso_read_error(envelope, vso_read_member(envelope, line, "error")))
 		return;
 	if (code == NULL || vso_tree_is_integer(code, 200))
 		vso_read_response(envelope, body);
-	else if (!vso_read_error(envelope, vso_part(envelope, body, "error")))
+	else if (!vso_read_error(envelope, vso_read_member(envelope, body, "error")))
 		vso_emit_failure(envelope, VSO_PROVIDER_ERROR);
 }
 
 static void
 read_anthropic_line(VsoEnvelope *envelope, const VsoTree *result)
 {
-	VsoFailure status = vso_read_stop(vso_anthropic_batch_results,
-									  vso_part(envelope, result, "type"), VSO_PROVIDER_ERROR);
+	VsoFailure status = vso_read_stop(
+		vso_anthropic_batch_results, vso_read_member(envelope, result, "type"), VSO_PROVIDER_ERROR);
 
 	if (status == VSO_OK)
-		vso_read_response(envelope, vso_part(envelope, result, "message"));
-	else if (!vso_read_error(envelope,
-							 vso_part(envelope, vso_part(envelope, result, "error"), "error")))
+		vso_read_response(envelope, vso_read_member(envelope, result, "message"));
+	else if (!vso_read_error(
+				 envelope,
+				 vso_read_member(envelope, vso_read_member(envelope, result, "error"), "error")))
 		vso_emit_failure(envelope, status);
 }
 
 static void
 read_gemini_line(VsoEnvelope *envelope, const VsoTree *line)
 {
-	const VsoTree *response = vso_part(envelope, line, "response");
+	const VsoTree *response = vso_read_member(envelope, line, "response");
 
-	if (vso_read_error(envelope, vso_part(envelope, line, "error")))
+	if (vso_read_error(envelope, vso_read_member(envelope, line, "error")))
 		return;
-	if (response != NULL || !vso_read_error(envelope, vso_part(envelope, line, "status")))
+	if (response != NULL || !vso_read_error(envelope, vso_read_member(envelope, line, "status")))
 		vso_read_response(envelope, response);
 }
 
@@ -107,8 +108,8 @@ read_gemini_line(VsoEnvelope *envelope, const VsoTree *line)
 static const VsoTree *
 gemini_key(VsoEnvelope *envelope, const VsoTree *line)
 {
-	const VsoTree *key = vso_part(envelope, line, "key");
-	const VsoTree *metadata = vso_part(envelope, line, "metadata");
+	const VsoTree *key = vso_read_member(envelope, line, "key");
+	const VsoTree *metadata = vso_read_member(envelope, line, "metadata");
 
 	if (key != NULL || metadata == NULL)
 		return key;
@@ -116,26 +117,27 @@ gemini_key(VsoEnvelope *envelope, const VsoTree *line)
 		return metadata;
 	if (metadata->first != NULL && metadata->first->next == NULL)
 		return metadata->first;
-	key = vso_part(envelope, metadata, "key");
-	return key != NULL ? key : vso_part(envelope, metadata, "custom_id");
+	key = vso_read_member(envelope, metadata, "key");
+	return key != NULL ? key : vso_read_member(envelope, metadata, "custom_id");
 }
 
 static bool
 is_gemini_line(VsoEnvelope *envelope, const VsoTree *root)
 {
-	const char *inner = vso_response_provider(envelope, vso_part(envelope, root, "response"));
+	const char *inner =
+		vso_response_provider(envelope, vso_read_member(envelope, root, "response"));
 
-	return vso_part(envelope, root, "key") != NULL ||
+	return vso_read_member(envelope, root, "key") != NULL ||
 		   (inner != NULL && strcmp(inner, "gemini") == 0) ||
-		   (vso_part(envelope, root, "metadata") != NULL &&
+		   (vso_read_member(envelope, root, "metadata") != NULL &&
 			vso_response_provider(envelope, root) == NULL);
 }
 
 static void
 read_line_or_response(VsoEnvelope *envelope, const VsoTree *root)
 {
-	const VsoTree *custom_id = vso_part(envelope, root, "custom_id");
-	const VsoTree *result = vso_part(envelope, root, "result");
+	const VsoTree *custom_id = vso_read_member(envelope, root, "custom_id");
+	const VsoTree *result = vso_read_member(envelope, root, "result");
 
 	if (custom_id != NULL && result != NULL)
 	{

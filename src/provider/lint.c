@@ -84,7 +84,7 @@ vso_lint_allows_null(const VsoLint *lint, const VsoNode *node)
 }
 
 bool
-vso_node_is_object(const VsoNode *node)
+vso_lint_is_object(const VsoNode *node)
 {
 	if (node->types == VSO_TYPE_ANY)
 		return node->properties.count > 0;

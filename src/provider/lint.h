@@ -48,9 +48,9 @@ extern bool vso_lint_is_impossible(VsoLint *lint, const VsoNode *node);
 extern bool vso_lint_allows_null(const VsoLint *lint, const VsoNode *node);
 
 /* Does it describe an object, by its type or for want of one by its properties? */
-extern bool vso_node_is_object(const VsoNode *node);
+extern bool vso_lint_is_object(const VsoNode *node);
 
 /* The levels of objects, and of arrays if asked, down the deepest path, each cycle taken once. */
-extern int vso_schema_depth(const VsoSchema *schema, bool arrays, bool references);
+extern int vso_lint_depth(const VsoSchema *schema, bool arrays, bool references);
 
 #endif

@@ -232,7 +232,7 @@ check_pattern(VsoLint *lint, const VsoNode *node)
 static void
 check_node(VsoLint *lint, const VsoNode *node)
 {
-	if (vso_node_is_object(node))
+	if (vso_lint_is_object(node))
 		check_object(lint, node);
 	check_bounds(lint, node);
 	check_precision(lint, node);
@@ -253,7 +253,7 @@ check_node(VsoLint *lint, const VsoNode *node)
 
 /* What stands under these only tests a value that is declared elsewhere. */
 static bool
-is_condition(const VsoNode *node)
+is_within_condition(const VsoNode *node)
 {
 	static const char *const keywords[] = {
 		"not", "if", "then", "else", "contains", "dependencies", "dependentSchemas"};
@@ -281,7 +281,7 @@ void
 vso_lint_advice(VsoLint *lint)
 {
 	const VsoNode *root = vso_schema_root(lint->schema);
-	int depth = vso_schema_depth(lint->schema, true, true);
+	int depth = vso_lint_depth(lint->schema, true, true);
 	int fields = 0;
 	bool crowded = false;
 	ListCell *cell;
@@ -291,7 +291,7 @@ vso_lint_advice(VsoLint *lint)
 		const VsoNode *node = vso_schema_node(lint->schema, id);
 
 		CHECK_FOR_INTERRUPTS();
-		if (node->source.kind != VSO_JSON_OBJECT || is_condition(node))
+		if (node->source.kind != VSO_JSON_OBJECT || is_within_condition(node))
 			continue;
 		check_node(lint, node);
 		fields += node->properties.count;

@@ -39,7 +39,7 @@ static int
 depth_below(const VsoNode *node, int path, int *depths, bool arrays, bool references)
 {
 	int in_place = list_length(vso_node_in_place(node));
-	int level = vso_node_is_object(node) || (arrays && vso_node_children(node) != NIL);
+	int level = vso_lint_is_object(node) || (arrays && vso_node_children(node) != NIL);
 	int deepest = level;
 	ListCell *cell;
 
@@ -60,7 +60,7 @@ depth_below(const VsoNode *node, int path, int *depths, bool arrays, bool refere
 }
 
 int
-vso_schema_depth(const VsoSchema *schema, bool arrays, bool references)
+vso_lint_depth(const VsoSchema *schema, bool arrays, bool references)
 {
 	return depth_below(vso_schema_root(schema), 0,
 					   palloc0(sizeof(int) * vso_schema_node_count(schema)), arrays, references);
@@ -190,8 +190,8 @@ static void
 check_depth(VsoLint *lint)
 {
 	int64 limit = lint->profile->limits[VSO_LIMIT_DEPTH];
-	int widest = limit < PG_INT64_MAX ? vso_schema_depth(lint->schema, true, true) : 0;
-	int plain = widest > limit ? vso_schema_depth(lint->schema, false, false) : 0;
+	int widest = limit < PG_INT64_MAX ? vso_lint_depth(lint->schema, true, true) : 0;
+	int plain = widest > limit ? vso_lint_depth(lint->schema, false, false) : 0;
 
 	check_limit(lint, vso_schema_root(lint->schema), "properties", VSO_LIMIT_DEPTH,
 				plain > limit ? plain : widest, "levels of nesting",

@@ -204,7 +204,7 @@ check_node(VsoLint *lint, const VsoNode *node)
 	}
 	check_keywords(lint, node);
 	check_typed(lint, node);
-	if (vso_node_is_object(node))
+	if (vso_lint_is_object(node))
 		check_object(lint, node);
 }
 

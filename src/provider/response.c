@@ -14,8 +14,8 @@
 static const VsoTree *
 either_field(VsoEnvelope *envelope, const VsoTree *object, const char *camel, const char *snake)
 {
-	const VsoTree *first = vso_part(envelope, object, camel);
-	const VsoTree *second = vso_part(envelope, object, snake);
+	const VsoTree *first = vso_read_member(envelope, object, camel);
+	const VsoTree *second = vso_read_member(envelope, object, snake);
 
 	envelope->unreadable |= first != NULL && second != NULL;
 	return first != NULL ? first : second;
@@ -24,7 +24,7 @@ either_field(VsoEnvelope *envelope, const VsoTree *object, const char *camel, co
 static bool
 field_is(VsoEnvelope *envelope, const VsoTree *object, const char *name, const char *value)
 {
-	return vso_string_is(vso_tree_string(vso_part(envelope, object, name)), value);
+	return vso_string_is(vso_tree_string(vso_read_member(envelope, object, name)), value);
 }
 
 /* The first element of a list, which may be absent. */
@@ -44,11 +44,11 @@ read_parts(VsoEnvelope *envelope, VsoTurn *turn, const VsoTree *parts, const cha
 	for (const VsoTree *part = first_of(envelope, parts); part != NULL; part = part->next)
 	{
 		if (field_is(envelope, part, "type", text_type))
-			vso_turn_add_text(envelope, turn, vso_part(envelope, part, "text"));
+			vso_turn_add_text(envelope, turn, vso_read_member(envelope, part, "text"));
 		else if (field_is(envelope, part, "type", "refusal"))
 		{
 			vso_turn_fail(turn, VSO_REFUSAL);
-			vso_turn_add_text(envelope, turn, vso_part(envelope, part, "refusal"));
+			vso_turn_add_text(envelope, turn, vso_read_member(envelope, part, "refusal"));
 		}
 	}
 }
@@ -56,16 +56,16 @@ read_parts(VsoEnvelope *envelope, VsoTurn *turn, const VsoTree *parts, const cha
 static void
 read_chat_choice(VsoEnvelope *envelope, const VsoTree *choice)
 {
-	const VsoTree *message = vso_part(envelope, choice, "message");
-	const VsoTree *content = vso_part(envelope, message, "content");
-	const VsoTree *refusal = vso_part(envelope, message, "refusal");
-	const VsoTree *legacy = vso_part(envelope, message, "function_call");
+	const VsoTree *message = vso_read_member(envelope, choice, "message");
+	const VsoTree *content = vso_read_member(envelope, message, "content");
+	const VsoTree *refusal = vso_read_member(envelope, message, "refusal");
+	const VsoTree *legacy = vso_read_member(envelope, message, "function_call");
 
 	/* Some compatible servers give no reason for a normal stop. */
 	VsoTurn turn = {
-		vso_read_stop(vso_chat_stops, vso_part(envelope, choice, "finish_reason"), VSO_OK)};
+		vso_read_stop(vso_chat_stops, vso_read_member(envelope, choice, "finish_reason"), VSO_OK)};
 
-	if (vso_read_error(envelope, vso_part(envelope, choice, "error")))
+	if (vso_read_error(envelope, vso_read_member(envelope, choice, "error")))
 		return;
 	if (vso_has_content(refusal))
 	{
@@ -77,15 +77,16 @@ read_chat_choice(VsoEnvelope *envelope, const VsoTree *choice)
 	else
 		vso_turn_add_text(envelope, &turn, content);
 
-	for (const VsoTree *call = first_of(envelope, vso_part(envelope, message, "tool_calls"));
+	for (const VsoTree *call = first_of(envelope, vso_read_member(envelope, message, "tool_calls"));
 		 call != NULL; call = call->next)
 	{
 		bool custom = field_is(envelope, call, "type", "custom");
 
-		vso_turn_add_call(envelope, &turn, vso_part(envelope, call, custom ? "custom" : "function"),
-						  vso_part(envelope, call, "id"), custom ? "input" : "arguments", true);
+		vso_turn_add_call(
+			envelope, &turn, vso_read_member(envelope, call, custom ? "custom" : "function"),
+			vso_read_member(envelope, call, "id"), custom ? "input" : "arguments", true);
 	}
-	if (turn.calls == NIL && vso_has_content(vso_part(envelope, legacy, "name")))
+	if (turn.calls == NIL && vso_has_content(vso_read_member(envelope, legacy, "name")))
 		vso_turn_add_call(envelope, &turn, legacy, NULL, "arguments", true);
 	vso_turn_end(envelope, &turn);
 }
@@ -93,7 +94,7 @@ read_chat_choice(VsoEnvelope *envelope, const VsoTree *choice)
 static void
 read_chat(VsoEnvelope *envelope, const VsoTree *response)
 {
-	const VsoTree *choices = vso_part(envelope, response, "choices");
+	const VsoTree *choices = vso_read_member(envelope, response, "choices");
 
 	for (const VsoTree *choice = first_of(envelope, choices); choice != NULL; choice = choice->next)
 		read_chat_choice(envelope, choice);
@@ -104,27 +105,28 @@ read_chat(VsoEnvelope *envelope, const VsoTree *response)
 static void
 read_responses(VsoEnvelope *envelope, const VsoTree *response)
 {
-	const VsoTree *reason =
-		vso_part(envelope, vso_part(envelope, response, "incomplete_details"), "reason");
+	const VsoTree *reason = vso_read_member(
+		envelope, vso_read_member(envelope, response, "incomplete_details"), "reason");
 	VsoTurn turn = {vso_read_stop(vso_responses_incomplete_reasons, reason, VSO_OK)};
 
-	vso_turn_fail(&turn, vso_read_stop(vso_responses_statuses,
-									   vso_part(envelope, response, "status"), VSO_PROVIDER_ERROR));
-	for (const VsoTree *item = first_of(envelope, vso_part(envelope, response, "output"));
+	vso_turn_fail(&turn,
+				  vso_read_stop(vso_responses_statuses,
+								vso_read_member(envelope, response, "status"), VSO_PROVIDER_ERROR));
+	for (const VsoTree *item = first_of(envelope, vso_read_member(envelope, response, "output"));
 		 item != NULL; item = item->next)
 	{
-		VsoValue type = vso_tree_string(vso_part(envelope, item, "type"));
+		VsoValue type = vso_tree_string(vso_read_member(envelope, item, "type"));
 
 		if (vso_string_is(type, "function_call"))
-			vso_turn_add_call(envelope, &turn, item, vso_part(envelope, item, "call_id"),
+			vso_turn_add_call(envelope, &turn, item, vso_read_member(envelope, item, "call_id"),
 							  "arguments", true);
 		else if (vso_string_is(type, "custom_tool_call"))
-			vso_turn_add_call(envelope, &turn, item, vso_part(envelope, item, "call_id"), "input",
-							  true);
+			vso_turn_add_call(envelope, &turn, item, vso_read_member(envelope, item, "call_id"),
+							  "input", true);
 		else if (vso_string_is(type, "message"))
 		{
-			read_parts(envelope, &turn, vso_part(envelope, item, "content"), "output_text");
-			if (vso_has_content(vso_part(envelope, item, "phase")) &&
+			read_parts(envelope, &turn, vso_read_member(envelope, item, "content"), "output_text");
+			if (vso_has_content(vso_read_member(envelope, item, "phase")) &&
 				!field_is(envelope, item, "phase", "final_answer"))
 				turn.text.data = NULL;
 			vso_turn_end_answer(&turn);
@@ -132,7 +134,7 @@ read_responses(VsoEnvelope *envelope, const VsoTree *response)
 		else
 			continue;
 		vso_turn_fail(&turn, vso_read_stop(vso_responses_statuses,
-										   vso_part(envelope, item, "status"), VSO_OK));
+										   vso_read_member(envelope, item, "status"), VSO_OK));
 	}
 	vso_turn_end(envelope, &turn);
 }
@@ -140,21 +142,21 @@ read_responses(VsoEnvelope *envelope, const VsoTree *response)
 static void
 read_anthropic(VsoEnvelope *envelope, const VsoTree *response)
 {
-	VsoTurn turn = {vso_read_stop(vso_anthropic_stops, vso_part(envelope, response, "stop_reason"),
-								  VSO_INCOMPLETE)};
+	VsoTurn turn = {vso_read_stop(
+		vso_anthropic_stops, vso_read_member(envelope, response, "stop_reason"), VSO_INCOMPLETE)};
 
-	if (vso_has_content(vso_part(envelope, response, "incomplete_content")))
+	if (vso_has_content(vso_read_member(envelope, response, "incomplete_content")))
 		vso_turn_fail(&turn, VSO_INCOMPLETE);
-	for (const VsoTree *block = first_of(envelope, vso_part(envelope, response, "content"));
+	for (const VsoTree *block = first_of(envelope, vso_read_member(envelope, response, "content"));
 		 block != NULL; block = block->next)
 	{
-		VsoValue type = vso_tree_string(vso_part(envelope, block, "type"));
+		VsoValue type = vso_tree_string(vso_read_member(envelope, block, "type"));
 
 		if (vso_string_is(type, "text"))
-			vso_turn_add_text(envelope, &turn, vso_part(envelope, block, "text"));
+			vso_turn_add_text(envelope, &turn, vso_read_member(envelope, block, "text"));
 		else if (vso_string_is(type, "tool_use"))
-			vso_turn_add_call(envelope, &turn, block, vso_part(envelope, block, "id"), "input",
-							  false);
+			vso_turn_add_call(envelope, &turn, block, vso_read_member(envelope, block, "id"),
+							  "input", false);
 		else if (vso_string_is(type, "server_tool_use") || vso_string_is(type, "mcp_tool_use"))
 			turn.superseded = true;
 	}
@@ -166,8 +168,8 @@ static void
 add_gemini_call(VsoEnvelope *envelope, VsoTurn *turn, const VsoTree *call,
 				const char *arguments_name)
 {
-	VsoOutput *output = vso_turn_add_call(envelope, turn, call, vso_part(envelope, call, "id"),
-										  arguments_name, false);
+	VsoOutput *output = vso_turn_add_call(
+		envelope, turn, call, vso_read_member(envelope, call, "id"), arguments_name, false);
 
 	if (output->body == NULL)
 		output->body = cstring_to_text("{}");
@@ -176,7 +178,8 @@ add_gemini_call(VsoEnvelope *envelope, VsoTurn *turn, const VsoTree *call,
 static void
 read_gemini_candidate(VsoEnvelope *envelope, const VsoTree *candidate)
 {
-	const VsoTree *parts = vso_part(envelope, vso_part(envelope, candidate, "content"), "parts");
+	const VsoTree *parts =
+		vso_read_member(envelope, vso_read_member(envelope, candidate, "content"), "parts");
 	VsoTurn turn = {vso_read_stop(
 		vso_gemini_stops, either_field(envelope, candidate, "finishReason", "finish_reason"),
 		VSO_INCOMPLETE)};
@@ -185,12 +188,12 @@ read_gemini_candidate(VsoEnvelope *envelope, const VsoTree *candidate)
 	{
 		const VsoTree *call = either_field(envelope, part, "functionCall", "function_call");
 
-		if (vso_has_content(vso_part(envelope, part, "thought")))
+		if (vso_has_content(vso_read_member(envelope, part, "thought")))
 			continue;
 		if (call != NULL)
 			add_gemini_call(envelope, &turn, call, "args");
 		else
-			vso_turn_add_text(envelope, &turn, vso_part(envelope, part, "text"));
+			vso_turn_add_text(envelope, &turn, vso_read_member(envelope, part, "text"));
 	}
 	vso_turn_end(envelope, &turn);
 }
@@ -209,7 +212,8 @@ read_gemini(VsoEnvelope *envelope, const VsoTree *response)
 		vso_emit_failure(envelope, VSO_SAFETY_STOP);
 		return;
 	}
-	for (const VsoTree *candidate = first_of(envelope, vso_part(envelope, response, "candidates"));
+	for (const VsoTree *candidate =
+			 first_of(envelope, vso_read_member(envelope, response, "candidates"));
 		 candidate != NULL; candidate = candidate->next)
 		read_gemini_candidate(envelope, candidate);
 	if (envelope->outputs == NIL)
@@ -219,17 +223,18 @@ read_gemini(VsoEnvelope *envelope, const VsoTree *response)
 static void
 read_interaction(VsoEnvelope *envelope, const VsoTree *response)
 {
-	VsoTurn turn = {vso_read_stop(vso_interactions_statuses, vso_part(envelope, response, "status"),
+	VsoTurn turn = {vso_read_stop(vso_interactions_statuses,
+								  vso_read_member(envelope, response, "status"),
 								  VSO_PROVIDER_ERROR)};
 
-	for (const VsoTree *step = first_of(envelope, vso_part(envelope, response, "steps"));
+	for (const VsoTree *step = first_of(envelope, vso_read_member(envelope, response, "steps"));
 		 step != NULL; step = step->next)
 	{
 		if (field_is(envelope, step, "type", "function_call"))
 			add_gemini_call(envelope, &turn, step, "arguments");
 		else if (field_is(envelope, step, "type", "model_output"))
 		{
-			read_parts(envelope, &turn, vso_part(envelope, step, "content"), "text");
+			read_parts(envelope, &turn, vso_read_member(envelope, step, "content"), "text");
 			vso_turn_end_answer(&turn);
 		}
 	}
@@ -239,22 +244,23 @@ read_interaction(VsoEnvelope *envelope, const VsoTree *response)
 static void
 read_bedrock(VsoEnvelope *envelope, const VsoTree *response)
 {
-	const VsoTree *message = vso_part(envelope, vso_part(envelope, response, "output"), "message");
-	VsoTurn turn = {vso_read_stop(vso_bedrock_stops, vso_part(envelope, response, "stopReason"),
-								  VSO_PROVIDER_ERROR)};
+	const VsoTree *message =
+		vso_read_member(envelope, vso_read_member(envelope, response, "output"), "message");
+	VsoTurn turn = {vso_read_stop(
+		vso_bedrock_stops, vso_read_member(envelope, response, "stopReason"), VSO_PROVIDER_ERROR)};
 
-	for (const VsoTree *block = first_of(envelope, vso_part(envelope, message, "content"));
+	for (const VsoTree *block = first_of(envelope, vso_read_member(envelope, message, "content"));
 		 block != NULL; block = block->next)
 	{
-		const VsoTree *call = vso_part(envelope, block, "toolUse");
+		const VsoTree *call = vso_read_member(envelope, block, "toolUse");
 
 		if (call == NULL)
-			vso_turn_add_text(envelope, &turn, vso_part(envelope, block, "text"));
+			vso_turn_add_text(envelope, &turn, vso_read_member(envelope, block, "text"));
 		else if (field_is(envelope, call, "type", "server_tool_use"))
 			turn.superseded = true;
 		else
-			vso_turn_add_call(envelope, &turn, call, vso_part(envelope, call, "toolUseId"), "input",
-							  false);
+			vso_turn_add_call(envelope, &turn, call, vso_read_member(envelope, call, "toolUseId"),
+							  "input", false);
 	}
 	vso_turn_end(envelope, &turn);
 }
@@ -276,7 +282,7 @@ static const Api bedrock_api = {"bedrock", "bedrock-converse", read_bedrock};
 static const Api *
 recognize(VsoEnvelope *envelope, const VsoTree *response)
 {
-	VsoValue object = vso_tree_string(vso_part(envelope, response, "object"));
+	VsoValue object = vso_tree_string(vso_read_member(envelope, response, "object"));
 
 	if (vso_string_is(object, "chat.completion"))
 		return &chat_api;
@@ -290,15 +296,16 @@ recognize(VsoEnvelope *envelope, const VsoTree *response)
 	if (field_is(envelope, response, "type", "message") ||
 		field_is(envelope, response, "type", "error"))
 		return &anthropic_api;
-	if (vso_part(envelope, response, "candidates") != NULL ||
+	if (vso_read_member(envelope, response, "candidates") != NULL ||
 		either_field(envelope, response, "promptFeedback", "prompt_feedback") != NULL)
 		return &gemini_api;
-	if (vso_part(envelope, response, "stopReason") != NULL)
+	if (vso_read_member(envelope, response, "stopReason") != NULL)
 		return &bedrock_api;
 
 	/* Not every compatible server says what its response is. */
-	if (vso_part(envelope, first_of(envelope, vso_part(envelope, response, "choices")),
-				 "message") != NULL)
+	if (vso_read_member(envelope,
+						first_of(envelope, vso_read_member(envelope, response, "choices")),
+						"message") != NULL)
 		return &chat_api;
 	return NULL;
 }
@@ -321,15 +328,15 @@ vso_read_response(VsoEnvelope *envelope, const VsoTree *response)
 		envelope->common.provider = api->provider;
 		if (envelope->common.api == NULL)
 			envelope->common.api = api->name;
-		envelope->common.model = vso_label(vso_part(envelope, response, "model"));
-		envelope->common.response_id = vso_label(vso_part(envelope, response, "id"));
+		envelope->common.model = vso_label(vso_read_member(envelope, response, "model"));
+		envelope->common.response_id = vso_label(vso_read_member(envelope, response, "id"));
 	}
 
-	if (vso_read_error(envelope, vso_part(envelope, response, "error")))
+	if (vso_read_error(envelope, vso_read_member(envelope, response, "error")))
 		return;
 	if (api != NULL)
 		api->read(envelope, response);
-	else if (!vso_has_content(vso_part(envelope, response, "message")) ||
+	else if (!vso_has_content(vso_read_member(envelope, response, "message")) ||
 			 !vso_read_error(envelope, response))
 		vso_emit_failure(envelope, VSO_PROVIDER_ERROR);
 }

@@ -149,7 +149,7 @@ write_object(VsoWriter *writer, const VsoUse *use)
 }
 
 static void
-note_tuple(VsoWriter *writer, VsoSubschema *subschema)
+note_tuple(VsoWriter *writer, VsoOpenSubschema *subschema)
 {
 	ListCell *cell;
 
@@ -165,7 +165,7 @@ note_tuple(VsoWriter *writer, VsoSubschema *subschema)
 
 /* Without "prefixItems", each item of a tuple may have the form of any. */
 static void
-write_array(VsoWriter *writer, VsoSubschema *subschema, const VsoUse *use)
+write_array(VsoWriter *writer, VsoOpenSubschema *subschema, const VsoUse *use)
 {
 	const VsoForm *form = use->form;
 	const VsoUse *items = form->items;
@@ -199,7 +199,7 @@ write_array(VsoWriter *writer, VsoSubschema *subschema, const VsoUse *use)
 }
 
 static void
-write_union(VsoWriter *writer, VsoSubschema *subschema)
+write_union(VsoWriter *writer, VsoOpenSubschema *subschema)
 {
 	uint8 seen = 0;
 	bool overlap = false;
@@ -222,7 +222,7 @@ write_union(VsoWriter *writer, VsoSubschema *subschema)
 
 /* Providers disagree on null in an enum, so it gets a branch of its own. */
 static void
-write_literals(VsoWriter *writer, VsoSubschema *subschema)
+write_literals_and_null(VsoWriter *writer, VsoOpenSubschema *subschema)
 {
 	uint8 types = subschema->form->types;
 	bool split = types != VSO_TYPE_NULL && (subschema->nullable || (types & VSO_TYPE_NULL));
@@ -246,7 +246,7 @@ mark_parts(VsoWriter *writer, const VsoForm *form)
 }
 
 static void
-write_form(VsoWriter *writer, VsoSubschema *subschema, const VsoUse *use)
+write_form(VsoWriter *writer, VsoOpenSubschema *subschema, const VsoUse *use)
 {
 	const VsoForm *form = use->form;
 	bool untyped = (form->types | VSO_TYPE_NULL) == VSO_TYPE_ANY;
@@ -266,7 +266,7 @@ write_form(VsoWriter *writer, VsoSubschema *subschema, const VsoUse *use)
 	else if (form->branches != NIL)
 		write_union(writer, subschema);
 	else if (form->literals != NULL)
-		write_literals(writer, subschema);
+		write_literals_and_null(writer, subschema);
 	else if (untyped && form->members == NIL)
 	{
 		if (writer->profile->features[VSO_UNTYPED_VALUES] == VSO_REFUSED)
@@ -344,7 +344,7 @@ reference_to(VsoWriter *writer, const VsoUse *use)
 
 /* Not every provider takes a description beside a reference, but all take it beside "anyOf". */
 static void
-write_reference(VsoWriter *writer, VsoSubschema *subschema, const char *reference)
+write_reference(VsoWriter *writer, VsoOpenSubschema *subschema, const char *reference)
 {
 	int start = writer->out.len;
 	bool annotated;
@@ -362,8 +362,8 @@ write_reference(VsoWriter *writer, VsoSubschema *subschema, const char *referenc
 static void
 write_use(VsoWriter *writer, const VsoUse *use, Context context)
 {
-	VsoSubschema subschema = {.annotators = list_copy(use->annotators),
-							  .nullable = context.null_is_absent};
+	VsoOpenSubschema subschema = {.annotators = list_copy(use->annotators),
+								  .nullable = context.null_is_absent};
 	const char *reference;
 
 	check_stack_depth();

@@ -33,7 +33,7 @@ vso_writer_supports(const VsoWriter *writer, const char *keyword)
 }
 
 void
-vso_note(VsoSubschema *subschema, const char *text)
+vso_note(VsoOpenSubschema *subschema, const char *text)
 {
 	if (subschema->notes.data == NULL)
 		initStringInfo(&subschema->notes);
@@ -43,14 +43,14 @@ vso_note(VsoSubschema *subschema, const char *text)
 }
 
 static void
-note_value(VsoSubschema *subschema, const char *keyword, const VsoTree *value)
+note_value(VsoOpenSubschema *subschema, const char *keyword, const VsoTree *value)
 {
 	vso_note(subschema, psprintf("%s: ", keyword));
 	vso_tree_append_compact(&subschema->notes, value);
 }
 
 void
-vso_note_keyword(VsoSubschema *subschema, const VsoTree *keyword)
+vso_note_keyword(VsoOpenSubschema *subschema, const VsoTree *keyword)
 {
 	if (keyword != NULL)
 		note_value(subschema, vso_cstring(keyword->key), keyword);
@@ -146,7 +146,7 @@ append_literals(StringInfo out, List *literals)
 }
 
 static void
-write_literals(VsoWriter *writer, VsoSubschema *subschema)
+write_literals(VsoWriter *writer, VsoOpenSubschema *subschema)
 {
 	const VsoForm *form = subschema->form;
 	List *types = vso_type_names(form->types & ~VSO_TYPE_NULL);
@@ -173,7 +173,7 @@ write_literals(VsoWriter *writer, VsoSubschema *subschema)
 }
 
 void
-vso_write_values(VsoWriter *writer, VsoSubschema *subschema)
+vso_write_values(VsoWriter *writer, VsoOpenSubschema *subschema)
 {
 	uint8 types = subschema->form->types | (subschema->nullable ? VSO_TYPE_NULL : 0);
 
@@ -184,7 +184,7 @@ vso_write_values(VsoWriter *writer, VsoSubschema *subschema)
 }
 
 static bool
-is_one_of(VsoValue key, const char *const *names)
+is_among(VsoValue key, const char *const *names)
 {
 	while (*names != NULL && !vso_string_is(key, *names))
 		names++;
@@ -201,7 +201,7 @@ has_form(const VsoPart *part, const VsoTree *keyword)
 		NULL};
 	VsoValue key = keyword->key;
 
-	return key.data[0] == '$' || is_one_of(key, formed) ||
+	return key.data[0] == '$' || is_among(key, formed) ||
 		   (part->took_any_of && vso_string_is(key, "anyOf")) ||
 		   (part->took_one_of && vso_string_is(key, "oneOf"));
 }
@@ -216,7 +216,7 @@ can_send(VsoWriter *writer, const VsoNode *node, const char *name, const VsoTree
 	const VsoProfile *profile = writer->profile;
 	const char *what;
 
-	if (!is_one_of(vso_string_of(name), plain) || !vso_writer_supports(writer, name))
+	if (!is_among(vso_string_of(name), plain) || !vso_writer_supports(writer, name))
 		return false;
 	if (strcmp(name, "format") == 0)
 		return vso_format_support(profile, vso_tree_string(value)) == VSO_SUPPORTED;
@@ -261,7 +261,7 @@ was_sent(List *sent, const char *name)
 }
 
 void
-vso_write_constraints(VsoWriter *writer, VsoSubschema *subschema)
+vso_write_constraints(VsoWriter *writer, VsoOpenSubschema *subschema)
 {
 	List *sent = NIL;
 	ListCell *cell;
@@ -291,7 +291,7 @@ vso_write_constraints(VsoWriter *writer, VsoSubschema *subschema)
 }
 
 static const VsoTree *
-find_annotation(VsoWriter *writer, const VsoSubschema *subschema, const char *name)
+find_annotation(VsoWriter *writer, const VsoOpenSubschema *subschema, const char *name)
 {
 	const VsoTree *found = NULL;
 
@@ -301,7 +301,7 @@ find_annotation(VsoWriter *writer, const VsoSubschema *subschema, const char *na
 }
 
 void
-vso_write_annotations(VsoWriter *writer, VsoSubschema *subschema)
+vso_write_annotations(VsoWriter *writer, VsoOpenSubschema *subschema)
 {
 	static const char *const noted[] = {"x-unit", "x-currency", "examples"};
 	const VsoTree *title = find_annotation(writer, subschema, "title");

@@ -24,29 +24,29 @@ typedef struct VsoWriter
 } VsoWriter;
 
 /* One subschema that is being written. */
-typedef struct VsoSubschema
+typedef struct VsoOpenSubschema
 {
 	const VsoForm *form;  /* NULL if it only refers to one */
 	List *annotators;	  /* of VsoNode; the first to have an annotation gives it */
 	bool nullable;		  /* null is allowed, on top of the form */
 	StringInfoData notes; /* what goes into the description */
-} VsoSubschema;
+} VsoOpenSubschema;
 
 /* Starts a member of the object, or with a NULL name an element of the array, that is open. */
 extern void vso_write_key(VsoWriter *writer, const char *name);
 
 extern bool vso_writer_supports(const VsoWriter *writer, const char *keyword);
 
-extern void vso_note(VsoSubschema *subschema, const char *text);
-extern void vso_note_keyword(VsoSubschema *subschema, const VsoTree *keyword);
+extern void vso_note(VsoOpenSubschema *subschema, const char *text);
+extern void vso_note_keyword(VsoOpenSubschema *subschema, const VsoTree *keyword);
 
 /* "type", and "enum" or "const". */
-extern void vso_write_values(VsoWriter *writer, VsoSubschema *subschema);
+extern void vso_write_values(VsoWriter *writer, VsoOpenSubschema *subschema);
 
 /* Bounds, formats and the like, and notes for all else that has no form. */
-extern void vso_write_constraints(VsoWriter *writer, VsoSubschema *subschema);
+extern void vso_write_constraints(VsoWriter *writer, VsoOpenSubschema *subschema);
 
 /* "title", "default" and, with the notes, "description". */
-extern void vso_write_annotations(VsoWriter *writer, VsoSubschema *subschema);
+extern void vso_write_annotations(VsoWriter *writer, VsoOpenSubschema *subschema);
 
 #endif

@@ -76,10 +76,10 @@ VsoOutput *
 vso_turn_add_call(VsoEnvelope *envelope, VsoTurn *turn, const VsoTree *call, const VsoTree *id,
 				  const char *arguments_name, bool quoted)
 {
-	const VsoTree *arguments = vso_part(envelope, call, arguments_name);
+	const VsoTree *arguments = vso_read_member(envelope, call, arguments_name);
 	VsoOutput *output = new_output(envelope, NULL);
 
-	output->tool = vso_label(vso_part(envelope, call, "name"));
+	output->tool = vso_label(vso_read_member(envelope, call, "name"));
 	output->call_id = vso_label(id);
 
 	/* Without its name, a call would pass for a plain answer. */
@@ -148,10 +148,11 @@ vso_read_error(VsoEnvelope *envelope, const VsoTree *error)
 	if (!vso_has_content(error))
 		return false;
 	for (int i = 0; i < lengthof(code_names) && turn.status == VSO_PROVIDER_ERROR; i++)
-		turn.status = vso_read_stop(vso_error_codes, vso_part(envelope, error, code_names[i]),
-									VSO_PROVIDER_ERROR);
+		turn.status = vso_read_stop(
+			vso_error_codes, vso_read_member(envelope, error, code_names[i]), VSO_PROVIDER_ERROR);
 
-	message = error->value.kind == VSO_JSON_STRING ? error : vso_part(envelope, error, "message");
+	message =
+		error->value.kind == VSO_JSON_STRING ? error : vso_read_member(envelope, error, "message");
 	if (message != NULL && message->value.kind == VSO_JSON_STRING)
 		vso_turn_add_text(envelope, &turn, message);
 	vso_turn_end(envelope, &turn);

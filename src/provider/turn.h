@@ -34,7 +34,7 @@ typedef struct VsoTurn
 
 /* A member that is not null, or NULL.  "object" may be NULL, or any value. */
 static inline const VsoTree *
-vso_part(VsoEnvelope *envelope, const VsoTree *object, const char *name)
+vso_read_member(VsoEnvelope *envelope, const VsoTree *object, const char *name)
 {
 	VsoValue key = vso_string_of(name);
 	const VsoTree *found = NULL;

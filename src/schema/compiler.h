@@ -11,27 +11,27 @@
 typedef struct VsoSubschema VsoSubschema;
 
 /* A document, or a subschema with an id of its own: the base of references, and home of anchors. */
-typedef struct VsoResource
+typedef struct VsoSchemaResource
 {
 	const char *uri; /* "" for a schema with no id */
 	VsoDialect dialect;
 	VsoSubschema *root;
 	List *dynamic_anchors; /* names; "" stands for $recursiveAnchor */
-} VsoResource;
+} VsoSchemaResource;
 
 /* The resources that have bound a dynamic anchor on the way to a subschema; innermost first. */
-typedef struct VsoScope
+typedef struct VsoDynamicScope
 {
-	struct VsoScope *outer;
-	VsoResource *resource;
+	struct VsoDynamicScope *outer;
+	VsoSchemaResource *resource;
 	List *inner; /* the scopes made from this one, so that equal scopes are one object */
-} VsoScope;
+} VsoDynamicScope;
 
 /* A node, with what only the compiler needs.  Every VsoNode is one of these. */
 struct VsoSubschema
 {
 	VsoNode node;
-	VsoResource *resource;
+	VsoSchemaResource *resource;
 	bool definition; /* under $defs or definitions */
 
 	/* As written, until they are resolved or put in the model's form */
@@ -45,7 +45,7 @@ struct VsoSubschema
 	/* A subschema is copied for each dynamic scope but the first in which it is reached. */
 	VsoSubschema *original;
 	VsoSubschema *next_copy;
-	VsoScope *scope; /* NULL until it is reached */
+	VsoDynamicScope *scope; /* NULL until it is reached */
 };
 
 typedef struct VsoCompiler
@@ -57,7 +57,7 @@ typedef struct VsoCompiler
 	int made;			  /* subschemas and copies */
 	int indexed;		  /* how many subschemas can be found by their source */
 	Size pattern_memory;
-	struct registry_hash *registry;
+	struct directory_hash *directory; /* of ids, anchors and sources; see reference.c */
 } VsoCompiler;
 
 /* compile.c */
@@ -80,7 +80,7 @@ extern VsoSubschema *vso_read_at(VsoCompiler *compiler, VsoSubschema *parent, Vs
 /* reference.c */
 extern void vso_identify(VsoCompiler *compiler, VsoSubschema *subschema, VsoDialect dialect);
 extern void vso_declare_anchors(VsoCompiler *compiler, VsoSubschema *subschema);
-extern VsoSubschema *vso_find_anchor(VsoCompiler *compiler, VsoResource *resource,
+extern VsoSubschema *vso_find_anchor(VsoCompiler *compiler, VsoSchemaResource *resource,
 									 const char *name);
 extern VsoSubschema *vso_resolve(VsoCompiler *compiler, VsoSubschema *from, const char *keyword,
 								 VsoValue reference, const char **anchor);

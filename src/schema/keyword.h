@@ -81,8 +81,8 @@ extern const char *vso_draft_uri(VsoDraft draft);
 /* The vocabularies named by a standard URI, whose "folder" is "vocab" or "meta"; else 0. */
 extern int vso_vocabulary_by_uri(const char *uri, const char *folder, VsoDraft *draft);
 
-/* shape.c: what the value should have been, in words, or NULL.  Does not look into subschemas. */
-extern const char *vso_shape_check(VsoKeywordShape shape, VsoDraft draft, VsoValue value);
+/* keyword_shape.c: what the value should have been, in words, or NULL.  Ignores subschemas. */
+extern const char *vso_keyword_shape_check(VsoKeywordShape shape, VsoDraft draft, VsoValue value);
 
 /* The VSO_TYPE_ bits of a valid "type". */
 extern uint8 vso_types_read(VsoValue value);

@@ -19,7 +19,7 @@
 typedef struct Linker
 {
 	VsoCompiler *compiler;
-	VsoScope *scope; /* of the node being linked */
+	VsoDynamicScope *scope; /* of the node being linked */
 	int scopes;
 	int linked; /* nodes */
 } Linker;
@@ -40,7 +40,7 @@ typedef struct Measure
 } Measure;
 
 static bool
-has_dynamic_anchor(const VsoResource *resource, const char *name)
+has_dynamic_anchor(const VsoSchemaResource *resource, const char *name)
 {
 	ListCell *cell;
 
@@ -54,10 +54,10 @@ has_dynamic_anchor(const VsoResource *resource, const char *name)
 }
 
 /* The outermost resource in scope that has this dynamic anchor, or NULL. */
-static VsoResource *
-binding(const VsoScope *scope, const char *name)
+static VsoSchemaResource *
+binding(const VsoDynamicScope *scope, const char *name)
 {
-	VsoResource *outermost = NULL;
+	VsoSchemaResource *outermost = NULL;
 
 	for (; scope->resource != NULL; scope = scope->outer)
 	{
@@ -68,11 +68,11 @@ binding(const VsoScope *scope, const char *name)
 }
 
 static bool
-binds_anything(const VsoScope *scope, const VsoResource *resource)
+binds_anything(const VsoDynamicScope *scope, const VsoSchemaResource *resource)
 {
 	ListCell *cell;
 
-	for (const VsoScope *entered = scope; entered != NULL; entered = entered->outer)
+	for (const VsoDynamicScope *entered = scope; entered != NULL; entered = entered->outer)
 	{
 		if (entered->resource == resource)
 			return false;
@@ -85,11 +85,11 @@ binds_anything(const VsoScope *scope, const VsoResource *resource)
 	return false;
 }
 
-static VsoScope *
-enter(Linker *linker, VsoResource *resource)
+static VsoDynamicScope *
+enter(Linker *linker, VsoSchemaResource *resource)
 {
-	VsoScope *outer = linker->scope;
-	VsoScope *inner;
+	VsoDynamicScope *outer = linker->scope;
+	VsoDynamicScope *inner;
 	ListCell *cell;
 
 	if (!binds_anything(outer, resource))
@@ -104,8 +104,8 @@ enter(Linker *linker, VsoResource *resource)
 		vso_compiler_fail(linker->compiler, ERRCODE_PROGRAM_LIMIT_EXCEEDED,
 						  vso_node_path(&resource->root->node), "Use fewer dynamic anchors.",
 						  "dynamic anchors combine in more than %d ways", MAX_SCOPES);
-	inner = palloc(sizeof(VsoScope));
-	*inner = (VsoScope){outer, resource};
+	inner = palloc(sizeof(VsoDynamicScope));
+	*inner = (VsoDynamicScope){outer, resource};
 	outer->inner = lappend(outer->inner, inner);
 	return inner;
 }
@@ -117,7 +117,7 @@ reach(const VsoNode **slot, void *arg)
 	Linker *linker = arg;
 	VsoCompiler *compiler = linker->compiler;
 	VsoSubschema *original = ((const VsoSubschema *) *slot)->original;
-	VsoScope *scope = enter(linker, original->resource);
+	VsoDynamicScope *scope = enter(linker, original->resource);
 	VsoSubschema *copy = original;
 
 	if (vso_compiler_failed(compiler))
@@ -147,7 +147,7 @@ resolve_dynamic(Linker *linker, VsoSubschema *from)
 	const char *keyword = from->node.draft == VSO_DRAFT_2019 ? "$recursiveRef" : "$dynamicRef";
 	const char *anchor;
 	VsoSubschema *target = vso_resolve(linker->compiler, from, keyword, from->dynamic_ref, &anchor);
-	VsoResource *bound;
+	VsoSchemaResource *bound;
 
 	/* It is dynamic only if what it names statically is itself a dynamic anchor. */
 	if (target == NULL || !has_dynamic_anchor(target->resource, anchor) ||
@@ -224,7 +224,7 @@ measure(const VsoNode **slot, void *arg)
 void
 vso_link(VsoCompiler *compiler, VsoSubschema *root)
 {
-	Linker linker = {compiler, palloc0(sizeof(VsoScope))};
+	Linker linker = {compiler, palloc0(sizeof(VsoDynamicScope))};
 	Measure all = {compiler};
 	ListCell *cell;
 

@@ -72,7 +72,7 @@ read_subschema(VsoCompiler *compiler, VsoSubschema *subschema, VsoKeywordShape s
 			   VsoDialect dialect)
 {
 	VsoNode *node = &subschema->node;
-	const char *expected = vso_shape_check(shape, dialect.draft, node->source);
+	const char *expected = vso_keyword_shape_check(shape, dialect.draft, node->source);
 
 	if (expected != NULL)
 		fail_shape(compiler, vso_node_path(node), NULL, expected, node->source);
@@ -185,7 +185,7 @@ static void
 read_keyword(VsoCompiler *compiler, VsoSubschema *subschema, const VsoKeyword *keyword,
 			 VsoValue value)
 {
-	const char *expected = vso_shape_check(keyword->shape, subschema->node.draft, value);
+	const char *expected = vso_keyword_shape_check(keyword->shape, subschema->node.draft, value);
 	union
 	{
 		VsoValue value;

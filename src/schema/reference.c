@@ -41,7 +41,7 @@ hash_key(Key key)
 		   hash_bytes((const unsigned char *) key.name, strlen(key.name));
 }
 
-#define SH_PREFIX registry
+#define SH_PREFIX directory
 #define SH_ELEMENT_TYPE Entry
 #define SH_KEY_TYPE Key
 #define SH_KEY key
@@ -58,9 +58,9 @@ declare(VsoCompiler *compiler, const void *owner, const char *name, VsoSubschema
 	Entry *entry;
 	bool found;
 
-	if (compiler->registry == NULL)
-		compiler->registry = registry_create(CurrentMemoryContext, 4, NULL);
-	entry = registry_insert(compiler->registry, (Key){owner, name}, &found);
+	if (compiler->directory == NULL)
+		compiler->directory = directory_create(CurrentMemoryContext, 4, NULL);
+	entry = directory_insert(compiler->directory, (Key){owner, name}, &found);
 	if (!found)
 	{
 		entry->subschema = subschema;
@@ -73,7 +73,7 @@ declare(VsoCompiler *compiler, const void *owner, const char *name, VsoSubschema
 static VsoSubschema *
 look_up(VsoCompiler *compiler, const void *owner, const char *name)
 {
-	Entry *entry = registry_lookup(compiler->registry, (Key){owner, name});
+	Entry *entry = directory_lookup(compiler->directory, (Key){owner, name});
 
 	if (entry != NULL && entry->rival != NULL)
 		vso_compiler_fail(compiler, ERRCODE_INVALID_PARAMETER_VALUE,
@@ -204,8 +204,8 @@ vso_identify(VsoCompiler *compiler, VsoSubschema *subschema, VsoDialect dialect)
 
 	if (root || (uri != base && strcmp(uri, base) != 0))
 	{
-		subschema->resource = palloc(sizeof(VsoResource));
-		*subschema->resource = (VsoResource){uri, dialect, subschema};
+		subschema->resource = palloc(sizeof(VsoSchemaResource));
+		*subschema->resource = (VsoSchemaResource){uri, dialect, subschema};
 		if (!is_within_unknown_keyword(node))
 			declare(compiler, NULL, uri, subschema);
 		if (node->document != NULL && root)
@@ -218,7 +218,7 @@ vso_identify(VsoCompiler *compiler, VsoSubschema *subschema, VsoDialect dialect)
 static void
 declare_dynamic_anchor(VsoCompiler *compiler, VsoSubschema *subschema, char *name)
 {
-	VsoResource *resource = subschema->resource;
+	VsoSchemaResource *resource = subschema->resource;
 
 	declare(compiler, resource, name, subschema);
 	resource->dynamic_anchors = lappend(resource->dynamic_anchors, name);
@@ -236,7 +236,7 @@ vso_declare_anchors(VsoCompiler *compiler, VsoSubschema *subschema)
 }
 
 VsoSubschema *
-vso_find_anchor(VsoCompiler *compiler, VsoResource *resource, const char *name)
+vso_find_anchor(VsoCompiler *compiler, VsoSchemaResource *resource, const char *name)
 {
 	return look_up(compiler, resource, name);
 }
@@ -280,8 +280,8 @@ follow_pointer(VsoCompiler *compiler, VsoSubschema *nearest, const char *pointer
 	return pointer[0] == '\0' ? nearest : vso_read_at(compiler, nearest, value, pointer);
 }
 
-static VsoResource *
-find_resource(VsoCompiler *compiler, const char *uri, VsoResource *referrer)
+static VsoSchemaResource *
+find_resource(VsoCompiler *compiler, const char *uri, VsoSchemaResource *referrer)
 {
 	VsoSubschema *root;
 	const Jsonb *source;
@@ -301,7 +301,7 @@ vso_resolve(VsoCompiler *compiler, VsoSubschema *from, const char *keyword, VsoV
 			const char **anchor)
 {
 	const char *text = vso_cstring(reference);
-	VsoResource *resource = from->resource;
+	VsoSchemaResource *resource = from->resource;
 	const char *fragment = text + 1;
 	VsoSubschema *target = NULL;
 

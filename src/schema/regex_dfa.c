@@ -116,7 +116,7 @@ count_steps(const VsoRegexNode *node)
 		case VSO_RE_REPEAT:
 			count +=
 				(count_steps(node->repeat.body) + 1) *
-				Max(node->repeat.max == VSO_UNBOUNDED ? node->repeat.min : node->repeat.max, 1);
+				Max(node->repeat.max == VSO_RE_UNBOUNDED ? node->repeat.min : node->repeat.max, 1);
 			break;
 		default:
 			return MAX_STEPS + 1;
@@ -149,7 +149,7 @@ add_repeat(VsoDfa *dfa, const VsoRegexNode *node, int next)
 	int required = node->repeat.min;
 	int entry = next;
 
-	if (node->repeat.max == VSO_UNBOUNDED)
+	if (node->repeat.max == VSO_RE_UNBOUNDED)
 	{
 		int loop = add_step(dfa, STEP_FORK, next, next, NULL);
 

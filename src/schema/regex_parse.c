@@ -119,7 +119,7 @@ parse_number(Parser *parser)
 	int64 value = 0;
 
 	for (; vso_is_digit(peek(parser, 0)); parser->p++)
-		value = Min(value * 10 + (*parser->p - '0'), VSO_UNBOUNDED - 1);
+		value = Min(value * 10 + (*parser->p - '0'), VSO_RE_UNBOUNDED - 1);
 	return value;
 }
 
@@ -452,7 +452,7 @@ parse_quantifier(Parser *parser, int *min, int *max)
 	{
 		parser->p++;
 		*min = c == '+';
-		*max = c == '?' ? 1 : VSO_UNBOUNDED;
+		*max = c == '?' ? 1 : VSO_RE_UNBOUNDED;
 		return true;
 	}
 	if (!take(parser, "{"))
@@ -460,7 +460,7 @@ parse_quantifier(Parser *parser, int *min, int *max)
 
 	*min = *max = parse_number(parser);
 	if (take(parser, ","))
-		*max = vso_is_digit(peek(parser, 0)) ? parse_number(parser) : VSO_UNBOUNDED;
+		*max = vso_is_digit(peek(parser, 0)) ? parse_number(parser) : VSO_RE_UNBOUNDED;
 	if (!take(parser, "}") || (!vso_is_digit(start[1]) && !vso_is_digit(parser->p[-2])))
 	{
 		parser->p = start;
@@ -472,7 +472,7 @@ parse_quantifier(Parser *parser, int *min, int *max)
 	if (*min > *max)
 		fail(parser, "counts out of order");
 	parser->features->largest_count =
-		Max(parser->features->largest_count, *max == VSO_UNBOUNDED ? *min : *max);
+		Max(parser->features->largest_count, *max == VSO_RE_UNBOUNDED ? *min : *max);
 	return true;
 }
 

@@ -146,7 +146,7 @@ write_repeat(Writer *writer, VsoRegexNode *node)
 		write_node(writer, body);
 	else
 		write_group(writer, "(?:", body);
-	if (node->repeat.max == VSO_UNBOUNDED)
+	if (node->repeat.max == VSO_RE_UNBOUNDED)
 		appendStringInfo(writer->out, "{%d,}", node->repeat.min);
 	else
 		appendStringInfo(writer->out, "{%d,%d}", node->repeat.min, node->repeat.max);

@@ -11,7 +11,7 @@
 #include "schema/regex.h"
 
 #define VSO_MAX_CODE_POINT 0x10FFFF
-#define VSO_UNBOUNDED PG_INT32_MAX
+#define VSO_RE_UNBOUNDED PG_INT32_MAX
 
 typedef struct VsoCodeRange
 {

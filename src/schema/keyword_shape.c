@@ -1,5 +1,5 @@
 /*
- * shape.c
+ * keyword_shape.c
  *	  What each keyword's value must be.
  *
  * A shape is known in two forms: as a check, which the compiler runs on every keyword, and as a
@@ -237,7 +237,7 @@ has_shape(VsoKeywordShape shape, VsoDraft draft, VsoValue value)
 }
 
 const char *
-vso_shape_check(VsoKeywordShape shape, VsoDraft draft, VsoValue value)
+vso_keyword_shape_check(VsoKeywordShape shape, VsoDraft draft, VsoValue value)
 {
 	if (has_shape(shape, draft, value))
 		return NULL;
