@@ -7,8 +7,8 @@
 #include "utils/builtins.h"
 
 #include "json/parse.h"
+#include "provider/export.h"
 #include "provider/lint.h"
-#include "provider/rewrite.h"
 
 static VsoSchema *
 refuse(VsoRewritten *rewritten, const char *path, const char *reason)

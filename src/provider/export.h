@@ -1,20 +1,17 @@
 /*
  * export.h
- *	  Rewriting a schema into the subset that a provider accepts.
+ *	  The schema to send to a provider: rewritten, then linted as any other would be.
  */
 #ifndef VSO_EXPORT_H
 #define VSO_EXPORT_H
 
-#include "schema/schema.h"
+#include "provider/rewrite.h"
 
-/* Where the documents that a schema refers to are found. */
-typedef struct VsoSources
-{
-	VsoSchemaOptions options;
+/* The unmarked rewriting, if it passes lint for the provider. */
+extern VsoRewritten vso_export(const VsoSchema *schema, List *documents, const VsoProfile *profile);
 
-	/* Like options.resolve, and called with its argument, but gives the document as written. */
-	const text *(*resolve_text)(const char *uri, void *arg);
-} VsoSources;
+/* Compiles into the current context.  NULL if there is no schema, and then "rewritten" says why. */
+extern VsoSchema *vso_export_compile(VsoRewritten *rewritten, bool formats);
 
 /*
  * The JSON to send to "provider", which names a profile: "openai" or "openai@2027-01-02".  Raises

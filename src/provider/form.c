@@ -12,7 +12,6 @@
 
 #include "json/number.h"
 #include "provider/form_state.h"
-#include "provider/profile.h"
 
 /* Parts beyond a few for each node come from unions that multiply. */
 #define PARTS_PER_NODE 16

@@ -5,8 +5,8 @@
 #ifndef VSO_LINT_H
 #define VSO_LINT_H
 
-#include "provider/profile.h"
 #include "provider/form.h"
+#include "provider/profile.h"
 
 typedef struct VsoLintFinding
 {

@@ -8,7 +8,6 @@
 #include "postgres.h"
 
 #include "commands/trigger.h"
-#include "utils/builtins.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
 

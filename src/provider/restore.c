@@ -19,7 +19,6 @@
 #include "json/number.h"
 #include "json/rebuild.h"
 #include "provider/restore.h"
-#include "provider/rewrite.h"
 
 /* Nested unions multiply their readings, so a careful walk tries only so many, in bytes. */
 #define TRIALS_PER_BYTE 16

@@ -38,10 +38,4 @@ typedef struct VsoRewritten
 extern VsoRewritten vso_rewrite(const VsoSchema *schema, List *documents, const VsoProfile *profile,
 								bool marked);
 
-/* The unmarked rewriting, if it passes lint for the provider. */
-extern VsoRewritten vso_export(const VsoSchema *schema, List *documents, const VsoProfile *profile);
-
-/* Compiles into the current context.  NULL if there is no schema, and then "rewritten" says why. */
-extern VsoSchema *vso_export_compile(VsoRewritten *rewritten, bool formats);
-
 #endif

@@ -5,8 +5,8 @@
 #ifndef VSO_REWRITE_STATE_H
 #define VSO_REWRITE_STATE_H
 
-#include "provider/rewrite.h"
 #include "provider/form.h"
+#include "provider/rewrite.h"
 
 typedef struct VsoWriter
 {

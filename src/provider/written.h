@@ -8,8 +8,16 @@
 #define VSO_WRITTEN_H
 
 #include "json/tree.h"
-#include "provider/export.h"
 #include "schema/node.h"
+
+/* Where the documents that a schema refers to are found. */
+typedef struct VsoSources
+{
+	VsoSchemaOptions options;
+
+	/* Like options.resolve, and called with its argument, but gives the document as written. */
+	const text *(*resolve_text)(const char *uri, void *arg);
+} VsoSources;
 
 /* The text of one of a schema's documents. */
 typedef struct VsoDocument

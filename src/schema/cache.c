@@ -14,8 +14,8 @@
 #include "port/pg_crc32c.h"
 #include "utils/memutils.h"
 
+#include "json/value.h"
 #include "schema/cache.h"
-#include "schema/node.h"
 #include "schema/uri.h"
 
 /* The newest entry stays even if it alone is larger. */

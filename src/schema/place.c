@@ -10,7 +10,6 @@
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 
-#include "json/equal.h"
 #include "json/pointer.h"
 #include "schema/compiler.h"
 #include "schema/report.h"

@@ -7,8 +7,6 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-
 #include "json/equal.h"
 #include "schema/plan.h"
 
