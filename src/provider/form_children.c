@@ -138,6 +138,7 @@ property_nodes(List *parts, VsoValue name)
 		{
 			const VsoProperty *pattern = &node->pattern_properties.items[i];
 
+			CHECK_FOR_INTERRUPTS();
 			if (vso_regex_match(pattern->regex, name.data, name.len) == VSO_MATCH_YES)
 				nodes = vso_append_node(nodes, pattern->node);
 		}

@@ -41,6 +41,7 @@ vso_lint_add_at(VsoLint *lint, VsoLintFinding finding)
 {
 	VsoLintFinding *copy = palloc(sizeof(VsoLintFinding));
 
+	CHECK_FOR_INTERRUPTS();
 	*copy = finding;
 	lint->findings = lappend(lint->findings, copy);
 }

@@ -75,6 +75,7 @@ find_marks(Sent *sent)
 	{
 		const VsoNode *node = vso_schema_node(sent->schema, id);
 
+		CHECK_FOR_INTERRUPTS();
 		foreach (cell, vso_node_applied(node))
 		{
 			int inner = ((VsoNode *) lfirst(cell))->id;

@@ -11,6 +11,7 @@
 
 #include "access/detoast.h"
 #include "lib/ilist.h"
+#include "miscadmin.h"
 #include "port/pg_crc32c.h"
 #include "utils/memutils.h"
 
@@ -123,6 +124,7 @@ vso_find_in_refs(const char *uri, void *arg)
 	for (VsoCursor c = vso_members(refs);
 		 !vso_present(found) && vso_next_member(&c, &name, &document);)
 	{
+		CHECK_FOR_INTERRUPTS();
 		if (strcmp(vso_uri_split(vso_uri_resolve("", vso_cstring(name)), NULL), uri) == 0)
 			found = document;
 	}

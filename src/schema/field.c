@@ -206,6 +206,7 @@ static Term *
 expand(Expansions *expansions, const VsoNode *node)
 {
 	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
 	if (!node)
 		return combine(TERM_ALL, NIL);
 	if (!expansions->of_node[node->id])
@@ -238,6 +239,7 @@ property_term(Expansions *expansions, const VsoNode *node, VsoValue name)
 	{
 		const VsoProperty *pattern = &node->pattern_properties.items[i];
 
+		CHECK_FOR_INTERRUPTS();
 		if (vso_regex_match(pattern->regex, name.data, name.len) == VSO_MATCH_YES)
 			all = lappend(all, expand(expansions, pattern->node));
 	}

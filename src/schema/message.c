@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_collation.h"
+#include "miscadmin.h"
 #include "utils/formatting.h"
 #include "utils/varlena.h"
 
@@ -125,6 +126,7 @@ respelling(VsoValue string, List *candidates)
 		char *spelling;
 		bool same;
 
+		CHECK_FOR_INTERRUPTS();
 		if (candidate->kind != VSO_JSON_STRING || candidate->len > MAX_SLIP_BYTES)
 			continue;
 		spelling = folded(*candidate);
@@ -449,6 +451,7 @@ similar_name(VsoValue name, List *names)
 
 	for (int i = 0; meant == NULL && i < list_length(names); i++)
 	{
+		CHECK_FOR_INTERRUPTS();
 		if (is_typo(name, *(VsoValue *) list_nth(names, i)))
 			meant = list_nth(names, i);
 	}

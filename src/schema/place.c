@@ -58,6 +58,7 @@ gather_property(Gathering *gathering, const VsoNode *parent)
 	{
 		const VsoProperty *pattern = &parent->pattern_properties.items[i];
 
+		CHECK_FOR_INTERRUPTS();
 		if (vso_regex_match(pattern->regex, name.data, name.len) != VSO_MATCH_NO)
 			gather_node(gathering, pattern->node);
 	}
