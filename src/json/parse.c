@@ -289,8 +289,7 @@ least_text_bytes(VsoValue value)
 	return bytes;
 }
 
-/* Looks only into containers with the bytes to be too deep: each level takes a header and an entry.
- */
+/* Skips containers too small to be too deep: each level takes a header and an entry. */
 static bool
 is_too_deep(VsoValue container, int levels_left)
 {

@@ -106,8 +106,7 @@ read_exponent(const char *p, const char *end)
 	return negative ? -exponent : exponent;
 }
 
-/* Packs decimal digits, with perhaps a point among them; the first group has only "room" of them.
- */
+/* Packs decimal digits, perhaps with a point among them; the first group takes only "room". */
 static inline uint16 *
 pack_digits(uint16 *out, const char *p, const char *end, int room)
 {

@@ -167,8 +167,7 @@ check_bounds(VsoLint *lint, const VsoNode *node)
 								: "\"minimum\" and \"maximum\""));
 }
 
-/* A constant is never unknown, and an array or object can be left empty or has fields of its own.
- */
+/* A constant is never unknown, and an array or object can be empty or has fields of its own. */
 static bool
 needs_no_way_out(const VsoNode *node)
 {

@@ -208,8 +208,7 @@ check_node(VsoLint *lint, const VsoNode *node)
 		check_object(lint, node);
 }
 
-/* What lies in another document, or under a keyword that is not read, needs no finding of its own.
- */
+/* What lies in another document, or under a keyword that is not read, needs no finding. */
 static bool
 is_read(const VsoProfile *profile, const VsoNode *node)
 {

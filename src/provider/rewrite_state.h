@@ -23,7 +23,7 @@ typedef struct VsoWriter
 	int64 enum_values;
 } VsoWriter;
 
-/* One subschema that is being written. */
+/* A subschema of the export whose closing brace has not been written yet. */
 typedef struct VsoOpenSubschema
 {
 	const VsoForm *form;  /* NULL if it only refers to one */

@@ -1,6 +1,8 @@
 /*
  * keyword.h
  *	  The table of keywords, from which schemas are read and meta-schemas are made.
+ *
+ * dialect.c has the table, and keyword_shape.c knows the shapes of their values.
  */
 #ifndef VSO_KEYWORD_H
 #define VSO_KEYWORD_H

@@ -18,8 +18,7 @@
 /* A meta-schema's own $schema may be another custom one, this many times over. */
 #define MAX_META_SCHEMAS 8
 
-/* One table holds (NULL, a resource's URI), (a resource, an anchor) and (an object's source, "").
- */
+/* A key is (NULL, a resource's URI), (a resource, an anchor) or (an object's source, ""). */
 typedef struct Key
 {
 	const void *owner;

@@ -29,8 +29,7 @@
 /* It is also about so many times larger than the compiled pattern. */
 #define JIT_GROWTH 16
 
-/* Each step that the limit counts may scan the subject, and each starting position has the limit.
- */
+/* Each counted step may scan the subject, and the count starts anew at each position. */
 #define SHORT_MATCH_LIMIT 2000
 #define SHORT_SUBJECT 256
 #define SHORT_ANCHORED_SUBJECT (SHORT_SUBJECT * SHORT_SUBJECT)

@@ -40,8 +40,7 @@ studied(const Reporter *reporter, VsoPlace *place)
 	return place;
 }
 
-/* With no keyword, the node is the schema false, and the finding takes the keyword that holds it.
- */
+/* With no keyword, the finding takes the one that holds the node, as for the schema false. */
 static void
 add_finding(Reporter *reporter, VsoPlace *place, const VsoNode *node, const char *keyword,
 			const char *message)
