@@ -35,7 +35,6 @@ typedef struct VsoDateTime
 	int minute;
 	int second;			/* 60 in a leap second */
 	int microsecond;	/* the fraction, cut off after six digits */
-	bool inexact;		/* what was cut off was not all zeros */
 	int offset_minutes; /* east of UTC */
 } VsoDateTime;
 

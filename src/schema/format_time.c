@@ -68,10 +68,7 @@ read_time(const char *p, const char *end, VsoDateTime *result)
 		const char *first = ++p;
 
 		for (int weight = 100000; p < end && vso_is_digit(*p); p++, weight /= 10)
-		{
 			result->microsecond += (*p - '0') * weight;
-			result->inexact |= weight == 0 && *p != '0';
-		}
 		if (p == first)
 			return false;
 	}
