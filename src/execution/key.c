@@ -15,6 +15,7 @@
 #include "miscadmin.h"
 #include "utils/timestamp.h"
 
+#include "base/argument.h"
 #include "base/compat.h"
 #include "base/limits.h"
 #include "base/quiet.h"
@@ -145,10 +146,8 @@ vso_key_unclaim(const VsoAction *action)
 static char *
 required_text(FunctionCallInfo fcinfo, int argument, const char *name)
 {
-	if (PG_ARGISNULL(argument))
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("%s must not be null", name),
-				errhint("Pass a value for \"%s\".", name));
-	return text_to_cstring(PG_GETARG_TEXT_PP(argument));
+	vso_require_argument(fcinfo, argument, name, psprintf("Pass a value for \"%s\".", name));
+	return vso_text_argument(fcinfo, argument);
 }
 
 /* Both functions below take (contract, key, something, principal). */
@@ -159,7 +158,7 @@ start_from_arguments(VsoAction *action, FunctionCallInfo fcinfo)
 	char *key = required_text(fcinfo, 1, "key");
 
 	vso_action_start(action, vso_contract_get(contract, 0, VSO_MAY_ADMIT), key,
-					 PG_ARGISNULL(3) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(3)));
+					 vso_text_argument(fcinfo, 3));
 }
 
 static void
@@ -207,9 +206,8 @@ vso_sql_record_result(PG_FUNCTION_ARGS)
 
 	vso_quiet_begin(&quiet);
 	start_from_arguments(&action, fcinfo);
-	if (PG_ARGISNULL(2))
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("result must not be null"),
-				errhint("Pass '{}' if there is nothing to record but success."));
+	vso_require_argument(fcinfo, 2, "result",
+						 "Pass '{}' if there is nothing to record but success.");
 	result = PG_GETARG_JSONB_P(2);
 	if (VARSIZE(result) > VSO_MAX_BYTES)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),

@@ -19,6 +19,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "base/argument.h"
 #include "base/compat.h"
 #include "base/store.h"
 #include "registry/contract.h"
@@ -44,14 +45,6 @@ enum
 	ARG_RESPONSE
 };
 
-static void
-require_argument(FunctionCallInfo fcinfo, int argument, const char *name)
-{
-	if (PG_ARGISNULL(argument))
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-				errmsg("%s must not be null", name));
-}
-
 /* Opens the table that the first argument names, once the caller is known to own it. */
 static Relation
 open_own_table(FunctionCallInfo fcinfo)
@@ -59,8 +52,8 @@ open_own_table(FunctionCallInfo fcinfo)
 	Oid relid = PG_GETARG_OID(ARG_RELATION);
 	char kind;
 
-	require_argument(fcinfo, ARG_RELATION, "relation");
-	require_argument(fcinfo, ARG_COLUMN, "column_name");
+	vso_require_argument(fcinfo, ARG_RELATION, "relation", NULL);
+	vso_require_argument(fcinfo, ARG_COLUMN, "column_name", NULL);
 	if (!object_ownercheck(RelationRelationId, relid, GetUserId()))
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(relid));
 
@@ -367,7 +360,7 @@ vso_sql_attach(PG_FUNCTION_ARGS)
 	const char *call;
 	ListCell *cell;
 
-	require_argument(fcinfo, ARG_CONTRACT, "contract");
+	vso_require_argument(fcinfo, ARG_CONTRACT, "contract", NULL);
 	arguments = guard_arguments(fcinfo);
 	args = palloc(list_length(arguments) * sizeof(char *));
 	foreach (cell, arguments)
@@ -412,6 +405,7 @@ vso_sql_detach(PG_FUNCTION_ARGS)
 	Relation rel = open_own_table(fcinfo);
 	Oid relid = RelationGetRelid(rel);
 	const char *column = TextDatumGetCString(PG_GETARG_DATUM(ARG_COLUMN));
+	const char *mode = vso_text_argument(fcinfo, 2);
 	bool exists = attnameAttNum(rel, column, false) > 0;
 	List *guards = vso_guards_of(rel);
 	bool dropped = false;
@@ -423,8 +417,7 @@ vso_sql_detach(PG_FUNCTION_ARGS)
 		const VsoGuard *guard = lfirst(cell);
 
 		if (guards_column(guard, column) &&
-			(PG_ARGISNULL(2) || strcmp(TextDatumGetCString(PG_GETARG_DATUM(2)),
-									   vso_guard_mode_names[guard->mode]) == 0))
+			(mode == NULL || strcmp(mode, vso_guard_mode_names[guard->mode]) == 0))
 		{
 			drop_guard(guard, relid);
 			dropped = true;

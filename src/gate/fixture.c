@@ -17,6 +17,7 @@
 #include "utils/resowner.h"
 #include "utils/tuplestore.h"
 
+#include "base/argument.h"
 #include "base/compat.h"
 #include "base/quiet.h"
 #include "base/store.h"
@@ -170,7 +171,7 @@ vso_sql_run_fixtures(PG_FUNCTION_ARGS)
 
 	vso_quiet_begin(&quiet);
 	PreventCommandIfReadOnly("vso.run_fixtures()");
-	name = vso_spec_split(PG_ARGISNULL(0) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(0)), &version);
+	name = vso_spec_split(vso_text_argument(fcinfo, 0), &version);
 	vso_contract_find(name, VSO_MAY_OWN, &contract);
 	fixtures = fixtures_to_run(&contract, version);
 	InitMaterializedSRF(fcinfo, 0);

@@ -12,6 +12,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "base/argument.h"
 #include "base/compat.h"
 #include "base/quiet.h"
 #include "provider/output.h"
@@ -47,12 +48,6 @@ call_site(FunctionCallInfo fcinfo)
 		MemoryContextSwitchTo(previous);
 	}
 	return fcinfo->flinfo->fn_extra;
-}
-
-static char *
-optional_text(FunctionCallInfo fcinfo, int argument)
-{
-	return PG_ARGISNULL(argument) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(argument));
 }
 
 static int32
@@ -94,16 +89,11 @@ read_request(FunctionCallInfo fcinfo, VsoRequest *request)
 {
 	bool admitting = request->purpose == VSO_ADMIT;
 	int context = admitting ? 3 : 2;
-	const VsoContract *contract;
+	const VsoContract *contract = vso_contract_get(vso_text_argument(fcinfo, 0), 0,
+												   admitting ? VSO_MAY_ADMIT : VSO_MAY_VALIDATE);
 
-	if (PG_ARGISNULL(0))
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("contract must not be null"),
-				errhint("Give a name from vso.contracts."));
-
-	contract =
-		vso_contract_get(optional_text(fcinfo, 0), 0, admitting ? VSO_MAY_ADMIT : VSO_MAY_VALIDATE);
-	vso_action_start(&request->action, contract, admitting ? optional_text(fcinfo, 2) : NULL,
-					 optional_text(fcinfo, context + 2));
+	vso_action_start(&request->action, contract, admitting ? vso_text_argument(fcinfo, 2) : NULL,
+					 vso_text_argument(fcinfo, context + 2));
 	request->action.context =
 		PG_ARGISNULL(context) ? vso_empty_context() : PG_GETARG_JSONB_P(context);
 	request->attempt = read_attempt(fcinfo, context + 1);
@@ -188,10 +178,9 @@ vso_sql_resume(PG_FUNCTION_ARGS)
 
 	vso_quiet_begin(&quiet);
 	PreventCommandIfReadOnly("vso.resume()");
-	if (PG_ARGISNULL(0))
-		ereport(
-			ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("id must not be null"),
-			errhint("Give the \"confirmation\" of a verdict, or an id from vso.confirmations."));
+	vso_require_argument(
+		fcinfo, 0, "id",
+		"Give the \"confirmation\" of a verdict, or an id from vso.confirmations.");
 	vso_confirmation_recall(PG_GETARG_UUID_P(0), &request.action);
 	return_verdict(fcinfo, &request);
 	vso_quiet_end(&quiet);

@@ -15,6 +15,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "base/argument.h"
 #include "base/quiet.h"
 #include "base/store.h"
 #include "base/utf8.h"
@@ -293,7 +294,7 @@ Datum
 vso_sql_release(PG_FUNCTION_ARGS)
 {
 	Datum id = PG_GETARG_DATUM(0);
-	char *corrected = PG_ARGISNULL(1) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(1));
+	char *corrected = vso_text_argument(fcinfo, 1);
 	VsoRelease release = {.trigger_depth = vso_trigger_depth() + 1,
 						  .context = CurrentMemoryContext};
 	ErrorContextCallback quiet;

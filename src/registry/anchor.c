@@ -27,6 +27,7 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "base/argument.h"
 #include "base/compat.h"
 #include "base/store.h"
 #include "registry/anchor.h"
@@ -226,6 +227,6 @@ vso_sql_invalidate(PG_FUNCTION_ARGS)
 Datum
 vso_sql_raise_unknown_contract(PG_FUNCTION_ARGS)
 {
-	vso_raise_unknown_contract(PG_ARGISNULL(0) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(0)));
+	vso_raise_unknown_contract(vso_text_argument(fcinfo, 0));
 	PG_RETURN_VOID();
 }

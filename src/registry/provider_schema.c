@@ -7,6 +7,7 @@
 #include "fmgr.h"
 #include "utils/builtins.h"
 
+#include "base/argument.h"
 #include "provider/export.h"
 #include "registry/stored.h"
 
@@ -17,8 +18,7 @@ Datum
 vso_sql_provider_schema(PG_FUNCTION_ARGS)
 {
 	int32 version;
-	char *name =
-		vso_spec_split(PG_ARGISNULL(0) ? NULL : TextDatumGetCString(PG_GETARG_DATUM(0)), &version);
+	char *name = vso_spec_split(vso_text_argument(fcinfo, 0), &version);
 	VsoStoredContract contract;
 	VsoStoredVersion stored;
 	VsoSources sources;
@@ -32,11 +32,8 @@ vso_sql_provider_schema(PG_FUNCTION_ARGS)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("version %d of contract \"%s\" is retired", version, name),
 				errhint("Every output for it would be rejected; use the active version."));
-	if (PG_ARGISNULL(1))
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("provider must not be null"),
-				errhint("Give a provider from vso.profiles."));
+	vso_require_argument(fcinfo, 1, "provider", "Give a provider from vso.profiles.");
 
 	sources = vso_version_sources(&stored);
-	PG_RETURN_TEXT_P(
-		vso_export_text(stored.source, &sources, TextDatumGetCString(PG_GETARG_DATUM(1))));
+	PG_RETURN_TEXT_P(vso_export_text(stored.source, &sources, vso_text_argument(fcinfo, 1)));
 }

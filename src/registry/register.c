@@ -13,6 +13,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "base/argument.h"
 #include "base/quiet.h"
 #include "base/store.h"
 #include "base/utf8.h"
@@ -29,9 +30,8 @@ schema_argument(FunctionCallInfo fcinfo, int argument)
 	Oid output;
 	bool is_varlena;
 
-	if (PG_ARGISNULL(argument))
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("schema must not be null"),
-				errhint("Give a JSON Schema; '{}' accepts every document."));
+	vso_require_argument(fcinfo, argument, "schema",
+						 "Give a JSON Schema; '{}' accepts every document.");
 	if (type != TEXTOID && type != VARCHAROID && type != JSONOID && type != JSONBOID)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("schema must be text, json or jsonb, not %s", format_type_be(type)),
