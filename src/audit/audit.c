@@ -16,6 +16,7 @@
 #include "utils/timestamp.h"
 #include "utils/xid8.h"
 
+#include "base/datum.h"
 #include "audit/audit.h"
 #include "audit/keep.h"
 #include "base/compat.h"
@@ -183,7 +184,7 @@ vso_audit_write(const VsoAuditEntry *entry)
 	set_text(&row, AUDIT_MODEL, output ? output->model : NULL);
 	set_text(&row, AUDIT_PROFILE_REVISION, entry->profile_revision);
 	set_text(&row, AUDIT_VALIDATOR_VERSION, VSO_VERSION);
-	row.values[AUDIT_FINGERPRINT] = vso_table_bytea(&action->fingerprint, sizeof(VsoFingerprint));
+	row.values[AUDIT_FINGERPRINT] = vso_bytea(&action->fingerprint, sizeof(VsoFingerprint));
 	row.nulls[AUDIT_FINGERPRINT] = action->doc == NULL;
 	set_list(&row, AUDIT_FAILED_RULES, entry->errors, rule_of);
 	set_list(&row, AUDIT_WARNING_RULES, entry->warnings, rule_of);

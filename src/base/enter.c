@@ -22,6 +22,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "base/datum.h"
 #include "base/quiet.h"
 #include "base/store.h"
 
@@ -68,14 +69,10 @@ pass_arguments(FunctionCallInfo outer, FunctionCallInfo inner)
 	for (int i = 0; i < nargs; i++)
 	{
 		NullableDatum argument = outer->args[i];
-		Oid output;
-		bool is_varlena;
 
 		if (declared[i] == ANYCOMPATIBLEOID && !argument.isnull)
-		{
-			getTypeOutputInfo(get_fn_expr_argtype(outer->flinfo, i), &output, &is_varlena);
-			argument.value = CStringGetTextDatum(OidOutputFunctionCall(output, argument.value));
-		}
+			argument.value = CStringGetTextDatum(
+				vso_datum_cstring(get_fn_expr_argtype(outer->flinfo, i), argument.value));
 		inner->args[i + 1] = argument;
 	}
 }

@@ -9,7 +9,6 @@
 #define VSO_TABLE_H
 
 #include "access/htup.h"
-#include "utils/builtins.h"
 #include "utils/relcache.h"
 
 #define VSO_TABLE_MAX_KEYS 4
@@ -60,20 +59,5 @@ extern bool vso_table_delete(VsoTable *table, HeapTuple row);
 
 /* Opens the table, locked for writing until the transaction ends.  Close it with NoLock. */
 extern Relation vso_table_open(VsoTable *table);
-
-/* Sets a text column, to NULL if "value" is. */
-static inline void
-vso_table_set_text(Datum *values, bool *nulls, int column, const char *value)
-{
-	nulls[column] = value == NULL;
-	values[column] = value != NULL ? PointerGetDatum(cstring_to_text(value)) : (Datum) 0;
-}
-
-/* The value for a bytea column.  A bytea is laid out as a text is. */
-static inline Datum
-vso_table_bytea(const void *bytes, int length)
-{
-	return PointerGetDatum(cstring_to_text_with_len(bytes, length));
-}
 
 #endif

@@ -15,6 +15,7 @@
 #include "utils/timestamp.h"
 
 #include "base/compat.h"
+#include "base/datum.h"
 #include "base/table.h"
 #include "execution/confirmation.h"
 #include "execution/key.h"
@@ -145,7 +146,7 @@ binding_of(const VsoAction *action, Jsonb *resources)
 	push_jsonb(&state, action->context);
 	push_jsonb(&state, resources);
 	vso_fingerprint(JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_ARRAY, NULL)), &binding);
-	return vso_table_bytea(&binding, sizeof(binding));
+	return vso_bytea(&binding, sizeof(binding));
 }
 
 /* The rules that fired, as [{rule, path, definition, message}]. */
@@ -214,12 +215,12 @@ leave_request(const VsoAction *action, List *fired, Datum binding, Jsonb *resour
 	values[REQUEST_STATE] = CStringGetTextDatum("pending");
 	values[REQUEST_CONTRACT] = Int32GetDatum(contract->id);
 	values[REQUEST_VERSION] = Int32GetDatum(contract->version);
-	vso_table_set_text(values, nulls, REQUEST_KEY, action->key);
+	vso_set_text(values, nulls, REQUEST_KEY, action->key);
 	values[REQUEST_PRINCIPAL] = CStringGetTextDatum(action->principal);
 	values[REQUEST_DELEGATED] = BoolGetDatum(action->delegated);
 	values[REQUEST_ROLE] = CStringGetTextDatum(action->role);
 	values[REQUEST_LOGIN] = CStringGetTextDatum(GetUserNameFromId(GetSessionUserId(), false));
-	vso_table_set_text(values, nulls, REQUEST_RELATION, action->relation);
+	vso_set_text(values, nulls, REQUEST_RELATION, action->relation);
 	values[REQUEST_DOC] = JsonbPGetDatum(action->doc);
 	values[REQUEST_CONTEXT] = JsonbPGetDatum(action->context);
 	values[REQUEST_RESOURCES] = JsonbPGetDatum(resources);

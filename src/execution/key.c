@@ -17,6 +17,7 @@
 
 #include "base/argument.h"
 #include "base/compat.h"
+#include "base/datum.h"
 #include "base/limits.h"
 #include "base/quiet.h"
 #include "base/store.h"
@@ -125,7 +126,7 @@ vso_key_claim(const VsoAction *action, Jsonb **result)
 	values[KEY_PRINCIPAL] = CStringGetTextDatum(scope_of(action));
 	values[KEY_ROLE] = CStringGetTextDatum(action->role);
 	values[KEY_STATE] = CStringGetTextDatum(external ? "in_progress" : "done");
-	values[KEY_FINGERPRINT] = vso_table_bytea(&action->fingerprint, sizeof(VsoFingerprint));
+	values[KEY_FINGERPRINT] = vso_bytea(&action->fingerprint, sizeof(VsoFingerprint));
 	values[KEY_DOC] = JsonbPGetDatum(action->doc);
 	values[KEY_RESULT] = (Datum) 0;
 

@@ -24,6 +24,7 @@
 #include "utils/rel.h"
 
 #include "base/compat.h"
+#include "base/datum.h"
 #include "base/relation.h"
 #include "base/store.h"
 #include "execution/version_id.h"
@@ -105,14 +106,9 @@ vso_version_id(const VsoRow *row, VsoVersionId *id)
 bool
 vso_version_number(const VsoVersionId *id, int64 *number)
 {
-	if (id->type == INT4OID)
-		*number = DatumGetInt32(id->version);
-	else if (id->type == INT8OID)
-		*number = DatumGetInt64(id->version);
-	else if (id->type == INT2OID)
-		*number = DatumGetInt16(id->version);
-	else
+	if (!vso_is_integer_type(id->type))
 		return false;
+	*number = vso_datum_integer(id->type, id->version);
 	return true;
 }
 
@@ -200,16 +196,6 @@ vso_version_matches(const VsoVersionId *id, const VsoRowHit *hit)
 	return has_value(id, hit, id->column, id->version);
 }
 
-static char *
-output(Oid type, Datum value)
-{
-	Oid function;
-	bool varlena;
-
-	getTypeOutputInfo(type, &function, &varlena);
-	return OidOutputFunctionCall(function, value);
-}
-
 /* For a type whose output may depend on any setting. */
 static char *
 output_under_fixed_settings(Oid type, Datum value)
@@ -226,9 +212,8 @@ output_under_fixed_settings(Oid type, Datum value)
 
 	vso_become(GetUserId(), &caller);
 	for (int i = 0; i < lengthof(settings); i++)
-		(void) set_config_option(settings[i][0], settings[i][1], PGC_USERSET, PGC_S_SESSION,
-								 GUC_ACTION_SAVE, true, 0, false);
-	result = output(type, value);
+		vso_set_unless(false, settings[i][0], settings[i][1]);
+	result = vso_datum_cstring(type, value);
 	vso_revert(&caller);
 	return result;
 }
@@ -252,7 +237,7 @@ append_value(StringInfo array, Oid type, Datum value)
 		case TEXTOID:
 		case VARCHAROID:
 		case UUIDOID:
-			string = output(type, value);
+			string = vso_datum_cstring(type, value);
 			break;
 		case NUMERICOID:
 			string = numeric_normalize(DatumGetNumeric(value));

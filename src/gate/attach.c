@@ -21,6 +21,7 @@
 
 #include "base/argument.h"
 #include "base/compat.h"
+#include "base/datum.h"
 #include "base/store.h"
 #include "registry/contract.h"
 #include "gate/guard.h"
@@ -68,9 +69,9 @@ open_own_table(FunctionCallInfo fcinfo)
 }
 
 static List *
-append_option(List *args, const char *option, Datum value)
+append_option(List *args, const char *option, const char *value)
 {
-	return lappend(args, psprintf("%s=%s", option, TextDatumGetCString(value)));
+	return lappend(args, psprintf("%s=%s", option, value));
 }
 
 /* The arguments for vso.guard(), less those that say what it would assume. */
@@ -82,14 +83,14 @@ guard_arguments(FunctionCallInfo fcinfo)
 										   [VSO_USE_ATTEMPT] = ARG_ATTEMPT,
 										   [VSO_USE_VERSION] = ARG_VERSION,
 										   [VSO_USE_DOC] = ARG_DOC};
-	List *args = list_make2(TextDatumGetCString(PG_GETARG_DATUM(ARG_COLUMN)),
-							TextDatumGetCString(PG_GETARG_DATUM(ARG_CONTRACT)));
+	List *args =
+		list_make2(vso_text_argument(fcinfo, ARG_COLUMN), vso_text_argument(fcinfo, ARG_CONTRACT));
 
 	if (!PG_ARGISNULL(ARG_MODE))
-		args = append_option(args, "mode", PG_GETARG_DATUM(ARG_MODE));
+		args = append_option(args, "mode", vso_text_argument(fcinfo, ARG_MODE));
 	if (!PG_ARGISNULL(ARG_ON_DUPLICATE) &&
-		strcmp(TextDatumGetCString(PG_GETARG_DATUM(ARG_ON_DUPLICATE)), "error") != 0)
-		args = append_option(args, "on_duplicate", PG_GETARG_DATUM(ARG_ON_DUPLICATE));
+		strcmp(vso_text_argument(fcinfo, ARG_ON_DUPLICATE), "error") != 0)
+		args = append_option(args, "on_duplicate", vso_text_argument(fcinfo, ARG_ON_DUPLICATE));
 	if (!PG_ARGISNULL(ARG_RESPONSE) && PG_GETARG_BOOL(ARG_RESPONSE))
 		args = lappend(args, pstrdup("response=true"));
 
@@ -97,17 +98,14 @@ guard_arguments(FunctionCallInfo fcinfo)
 	{
 		if (!PG_ARGISNULL(column_arguments[use]))
 			args = append_option(args, vso_column_option_names[use],
-								 PG_GETARG_DATUM(column_arguments[use]));
+								 vso_text_argument(fcinfo, column_arguments[use]));
 	}
 	if (!PG_ARGISNULL(ARG_CONTEXT))
 	{
-		Datum *names;
-		int count;
+		ListCell *cell;
 
-		deconstruct_array(PG_GETARG_ARRAYTYPE_P(ARG_CONTEXT), TEXTOID, -1, false, TYPALIGN_INT,
-						  &names, NULL, &count);
-		for (int i = 0; i < count; i++)
-			args = append_option(args, vso_column_option_names[VSO_USE_CONTEXT], names[i]);
+		foreach (cell, vso_text_array_strings(PG_GETARG_DATUM(ARG_CONTEXT)))
+			args = append_option(args, vso_column_option_names[VSO_USE_CONTEXT], lfirst(cell));
 	}
 	return args;
 }
@@ -404,7 +402,7 @@ vso_sql_detach(PG_FUNCTION_ARGS)
 {
 	Relation rel = open_own_table(fcinfo);
 	Oid relid = RelationGetRelid(rel);
-	const char *column = TextDatumGetCString(PG_GETARG_DATUM(ARG_COLUMN));
+	const char *column = vso_text_argument(fcinfo, ARG_COLUMN);
 	const char *mode = vso_text_argument(fcinfo, 2);
 	bool exists = attnameAttNum(rel, column, false) > 0;
 	List *guards = vso_guards_of(rel);

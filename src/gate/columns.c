@@ -18,6 +18,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
+#include "base/datum.h"
 #include "base/limits.h"
 #include "json/parse.h"
 #include "provider/output.h"
@@ -31,12 +32,6 @@ struct VsoColumns
 	List *context;		/* the positions of the context columns, in jsonb's order of their labels */
 	bool needs_formats; /* to_jsonb() of a context column depends on the session's settings */
 };
-
-static bool
-is_text(Oid type)
-{
-	return type == TEXTOID || type == VARCHAROID;
-}
 
 static const VsoGuardColumn *
 column_at(const VsoGuard *guard, int position)
@@ -80,7 +75,7 @@ add_context_column(VsoColumns *columns, int position)
 	}
 	columns->context = list_insert_nth_int(columns->context, place, position);
 
-	if (is_text(column->type) || column->type == TIMESTAMPTZOID || column->type == JSONOID)
+	if (vso_is_text_type(column->type) || column->type == TIMESTAMPTZOID || column->type == JSONOID)
 		return;
 	columns->needs_formats |= depends_on_formats(column->type);
 
@@ -138,7 +133,7 @@ context_value(Oid type, FmgrInfo *to_jsonb, Datum value, JsonbValue *result)
 		*result = string_value(string, (int) strlen(string));
 		return true;
 	}
-	if (is_text(type) || type == JSONOID)
+	if (vso_is_text_type(type) || type == JSONOID)
 	{
 		text *string = DatumGetTextPP(value);
 
@@ -193,14 +188,6 @@ build_context(VsoColumns *columns, TupleTableSlot *row, bool *unusable)
 
 	/* Pushing the object unpacks the containers in it. */
 	return JsonbValueToJsonb(flat ? &object : pushJsonbValue(&state, WJB_VALUE, &object));
-}
-
-static int64
-integer_value(const VsoGuardColumn *column, Datum value)
-{
-	if (column->type == INT8OID)
-		return DatumGetInt64(value);
-	return column->type == INT4OID ? DatumGetInt32(value) : DatumGetInt16(value);
 }
 
 void
@@ -264,11 +251,12 @@ vso_columns_request(VsoColumns *columns, TupleTableSlot *row, bool named_princip
 		else if (column->use == VSO_USE_PRINCIPAL)
 			principal = OutputFunctionCall(converter, value);
 		else if (column->use == VSO_USE_ATTEMPT)
-			request->attempt = (int32) Max(1, Min(integer_value(column, value), PG_INT32_MAX));
+			request->attempt =
+				(int32) Max(1, Min(vso_datum_integer(column->type, value), PG_INT32_MAX));
 		else if (column->use == VSO_USE_VERSION)
 		{
 			/* A number that cannot be a version becomes one that is not. */
-			version = integer_value(column, value);
+			version = vso_datum_integer(column->type, value);
 			if (version < 1 || version > PG_INT32_MAX)
 				version = PG_INT32_MAX;
 		}

@@ -22,6 +22,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "base/datum.h"
 #include "gate/guard.h"
 
 const char *const vso_guard_mode_names[] = {"reject", "quarantine", "warn"};
@@ -275,8 +276,8 @@ check_triggers(VsoGuard *guard, Relation rel, const TriggerDesc *triggers, const
 static const char *
 required_types(VsoColumnUse use, Oid type)
 {
-	bool is_text = type == TEXTOID || type == VARCHAROID;
-	bool is_integer = type == INT2OID || type == INT4OID || type == INT8OID;
+	bool is_text = vso_is_text_type(type);
+	bool is_integer = vso_is_integer_type(type);
 
 	switch (use)
 	{

@@ -12,8 +12,8 @@
 #include "utils/builtins.h"
 #include "utils/tuplestore.h"
 
+#include "base/datum.h"
 #include "base/store.h"
-#include "base/table.h"
 #include "gate/guard.h"
 
 PG_FUNCTION_INFO_V1(vso_sql_guards);
@@ -79,29 +79,27 @@ put_guard(ReturnSetInfo *result, const VsoGuard *guard, Oid relid)
 		[VSO_USE_OUTPUT] = COLUMN_NAME,			[VSO_USE_KEY] = COLUMN_KEY,
 		[VSO_USE_PRINCIPAL] = COLUMN_PRINCIPAL, [VSO_USE_ATTEMPT] = COLUMN_ATTEMPT,
 		[VSO_USE_VERSION] = COLUMN_VERSION,		[VSO_USE_DOC] = COLUMN_DOC};
-	ArrayBuildState *context = initArrayResult(TEXTOID, CurrentMemoryContext, false);
+	List *context = NIL;
 	Datum values[NUM_COLUMNS];
 	bool nulls[NUM_COLUMNS] = {false};
 	ListCell *cell;
 
 	for (int use = 0; use < VSO_USE_CONTEXT; use++)
-		vso_table_set_text(values, nulls, places[use],
-						   guard->column[use] ? guard->column[use]->name : NULL);
+		vso_set_text(values, nulls, places[use],
+					 guard->column[use] ? guard->column[use]->name : NULL);
 	foreach (cell, guard->columns)
 	{
 		const VsoGuardColumn *column = lfirst(cell);
 
 		if (column->use == VSO_USE_CONTEXT)
-			accumArrayResult(context, CStringGetTextDatum(column->name), false, TEXTOID,
-							 CurrentMemoryContext);
+			context = lappend(context, pstrdup(column->name));
 	}
-	values[COLUMN_CONTEXT] = makeArrayResult(context, CurrentMemoryContext);
+	values[COLUMN_CONTEXT] = vso_text_array(context);
 	values[COLUMN_RESPONSE] = BoolGetDatum(guard->response);
-	vso_table_set_text(values, nulls, COLUMN_CONTRACT, guard->contract);
-	vso_table_set_text(values, nulls, COLUMN_MODE, vso_guard_mode_names[guard->mode]);
-	vso_table_set_text(values, nulls, COLUMN_ON_DUPLICATE,
-					   guard->skip_duplicates ? "skip" : "error");
-	vso_table_set_text(values, nulls, COLUMN_PROBLEM, find_problem(guard, relid));
+	vso_set_text(values, nulls, COLUMN_CONTRACT, guard->contract);
+	vso_set_text(values, nulls, COLUMN_MODE, vso_guard_mode_names[guard->mode]);
+	vso_set_text(values, nulls, COLUMN_ON_DUPLICATE, guard->skip_duplicates ? "skip" : "error");
+	vso_set_text(values, nulls, COLUMN_PROBLEM, find_problem(guard, relid));
 	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }
 

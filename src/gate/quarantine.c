@@ -9,6 +9,7 @@
 #include "utils/array.h"
 #include "utils/timestamp.h"
 
+#include "base/datum.h"
 #include "base/table.h"
 #include "gate/policy.h"
 #include "gate/quarantine.h"
@@ -59,16 +60,16 @@ column_names(Oid table)
 {
 	Relation rel = table_open(table, AccessShareLock);
 	int natts = RelationGetDescr(rel)->natts;
-	Datum *names = palloc(natts * sizeof(Datum));
+	List *names = NIL;
 
 	for (int i = 0; i < natts; i++)
 	{
 		Form_pg_attribute attr = TupleDescAttr(RelationGetDescr(rel), i);
 
-		names[i] = CStringGetTextDatum(attr->attisdropped ? "" : NameStr(attr->attname));
+		names = lappend(names, pstrdup(attr->attisdropped ? "" : NameStr(attr->attname)));
 	}
 	table_close(rel, NoLock);
-	return PointerGetDatum(construct_array(names, natts, TEXTOID, -1, false, TYPALIGN_INT));
+	return vso_text_array(names);
 }
 
 VsoQuarantine *
@@ -113,14 +114,14 @@ vso_quarantine_row(VsoQuarantine *quarantine, TupleTableSlot *row, const VsoRequ
 
 	vso_policies_check(quarantine->policies, row);
 
-	vso_table_set_text(values, nulls, COLUMN_ROLE, action->role);
-	vso_table_set_text(values, nulls, COLUMN_PRINCIPAL, action->principal);
-	vso_table_set_text(values, nulls, COLUMN_KEY, action->key);
-	vso_table_set_text(values, nulls, COLUMN_GATE, vso_gate_names[verdict->gate]);
-	vso_table_set_text(values, nulls, COLUMN_FAILURE, verdict->class_name);
-	vso_table_set_text(values, nulls, COLUMN_NEXT, vso_next_names[verdict->next]);
-	vso_table_set_text(values, nulls, COLUMN_COLUMN_NAME,
-					   quarantine->guard->column[VSO_USE_OUTPUT]->name);
-	vso_table_set_text(values, nulls, COLUMN_STATE, "open");
+	vso_set_text(values, nulls, COLUMN_ROLE, action->role);
+	vso_set_text(values, nulls, COLUMN_PRINCIPAL, action->principal);
+	vso_set_text(values, nulls, COLUMN_KEY, action->key);
+	vso_set_text(values, nulls, COLUMN_GATE, vso_gate_names[verdict->gate]);
+	vso_set_text(values, nulls, COLUMN_FAILURE, verdict->class_name);
+	vso_set_text(values, nulls, COLUMN_NEXT, vso_next_names[verdict->next]);
+	vso_set_text(values, nulls, COLUMN_COLUMN_NAME,
+				 quarantine->guard->column[VSO_USE_OUTPUT]->name);
+	vso_set_text(values, nulls, COLUMN_STATE, "open");
 	(void) vso_table_insert(&quarantine_table, values, nulls);
 }

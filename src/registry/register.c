@@ -14,6 +14,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/argument.h"
+#include "base/datum.h"
 #include "base/quiet.h"
 #include "base/store.h"
 #include "base/utf8.h"
@@ -27,18 +28,15 @@ static const char *
 schema_argument(FunctionCallInfo fcinfo, int argument)
 {
 	Oid type = getBaseType(get_fn_expr_argtype(fcinfo->flinfo, argument));
-	Oid output;
-	bool is_varlena;
 
 	vso_require_argument(fcinfo, argument, "schema",
 						 "Give a JSON Schema; '{}' accepts every document.");
-	if (type != TEXTOID && type != VARCHAROID && type != JSONOID && type != JSONBOID)
+	if (!vso_is_text_type(type) && type != JSONOID && type != JSONBOID)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("schema must be text, json or jsonb, not %s", format_type_be(type)),
 				errhint("Cast it to one of those."));
 
-	getTypeOutputInfo(type, &output, &is_varlena);
-	return vso_skip_bom(OidOutputFunctionCall(output, PG_GETARG_DATUM(argument)));
+	return vso_skip_bom(vso_datum_cstring(type, PG_GETARG_DATUM(argument)));
 }
 
 static Jsonb *

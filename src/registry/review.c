@@ -11,6 +11,7 @@
 #include "utils/tuplestore.h"
 
 #include "base/compat.h"
+#include "base/datum.h"
 #include "schema/review.h"
 #include "registry/reference.h"
 #include "registry/ruleset.h"
@@ -145,15 +146,8 @@ vso_sql_rule_faults(PG_FUNCTION_ARGS)
 	VsoContract contract = {.id = PG_GETARG_INT32(0),
 							.name = text_to_cstring(PG_GETARG_TEXT_PP(1)),
 							.version = PG_GETARG_INT32(2)};
-	ArrayBuildState *sentences = initArrayResult(TEXTOID, CurrentMemoryContext, false);
-	List *faults;
-	ListCell *cell;
 
 	contract.owner = vso_anchor_owner(vso_anchor_relid(contract.id));
 	contract.schema = vso_version_compile(contract.id, contract.version);
-	faults = vso_ruleset_faults(&contract);
-	foreach (cell, faults)
-		accumArrayResult(sentences, CStringGetTextDatum(lfirst(cell)), false, TEXTOID,
-						 CurrentMemoryContext);
-	return makeArrayResult(sentences, CurrentMemoryContext);
+	return vso_text_array(vso_ruleset_faults(&contract));
 }

@@ -22,6 +22,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
+#include "base/datum.h"
 #include "registry/rule_body.h"
 #include "rules/parse.h"
 
@@ -159,7 +160,7 @@ vso_sql_resource_columns(PG_FUNCTION_ARGS)
 {
 	Oid type = PG_GETARG_OID(1);
 	List *body = vso_body_unwrap(PG_GETARG_DATUM(0), buildoidvector(&type, 1));
-	ArrayBuildState *names = initArrayResult(TEXTOID, CurrentMemoryContext, false);
+	List *names = NIL;
 
 	for (int i = 0; i < list_length(body); i += 2)
 	{
@@ -167,10 +168,7 @@ vso_sql_resource_columns(PG_FUNCTION_ARGS)
 
 		if (!IsA(column, FieldSelect))
 			PG_RETURN_NULL();
-		accumArrayResult(
-			names,
-			CStringGetTextDatum(get_attname(get_typ_typrelid(type), column->fieldnum, false)),
-			false, TEXTOID, CurrentMemoryContext);
+		names = lappend(names, get_attname(get_typ_typrelid(type), column->fieldnum, false));
 	}
-	PG_RETURN_DATUM(makeArrayResult(names, CurrentMemoryContext));
+	PG_RETURN_DATUM(vso_text_array(names));
 }

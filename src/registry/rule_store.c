@@ -21,6 +21,7 @@
 #include "utils/builtins.h"
 
 #include "base/compat.h"
+#include "base/datum.h"
 #include "registry/rule_body.h"
 #include "registry/rule_store.h"
 
@@ -43,15 +44,12 @@ static List *
 read_parameters(Datum array)
 {
 	List *parameters = NIL;
-	Datum *items;
-	int count;
+	ListCell *cell;
 
-	deconstruct_array(DatumGetArrayTypeP(array), TEXTOID, -1, false, TYPALIGN_INT, &items, NULL,
-					  &count);
-	for (int i = 0; i < count; i++)
+	foreach (cell, vso_text_array_strings(array))
 	{
 		VsoParameter *parameter = palloc0(sizeof(VsoParameter));
-		char *item = TextDatumGetCString(items[i]);
+		char *item = lfirst(cell);
 
 		parameter->pointer = item + strcspn(item, "/");
 		parameter->name = pnstrdup(item, parameter->pointer - item);
@@ -74,7 +72,7 @@ read_function(VsoDefinition *definition, const Datum *values, const bool *nulls,
 
 	types = (oidvector *) DatumGetPointer(values[TYPES]);
 	if (!nulls[SETTINGS])
-		definition->sandbox = vso_sandbox_from_config(owner, DatumGetArrayTypeP(values[SETTINGS]));
+		definition->sandbox = vso_sandbox_from_config(owner, values[SETTINGS]);
 	if (definition->sandbox == NULL || nulls[BODY] ||
 		types->dim1 != list_length(definition->parameters) ||
 		(definition->body = vso_body_unwrap(values[BODY], types)) == NIL)
@@ -137,16 +135,16 @@ vso_definitions_scope(List *stored, const VsoSchema *schema)
 Datum
 vso_definition_parameters(const VsoDefinition *definition)
 {
-	Datum items[FUNC_MAX_ARGS];
-	int count = list_length(definition->parameters);
+	List *items = NIL;
+	ListCell *cell;
 
-	for (int i = 0; i < count; i++)
+	foreach (cell, definition->parameters)
 	{
-		const VsoParameter *parameter = list_nth(definition->parameters, i);
+		const VsoParameter *parameter = lfirst(cell);
 
-		items[i] = CStringGetTextDatum(psprintf("%s%s", parameter->name, parameter->pointer));
+		items = lappend(items, psprintf("%s%s", parameter->name, parameter->pointer));
 	}
-	return PointerGetDatum(construct_array(items, count, TEXTOID, -1, false, TYPALIGN_INT));
+	return vso_text_array(items);
 }
 
 static void
@@ -158,13 +156,13 @@ create_function(const char *name, const VsoDefinition *definition)
 	for (int i = 0; i < count; i++)
 		types[i] = ((VsoParameter *) list_nth(definition->parameters, i))->type;
 
-	(void) ProcedureCreate(
-		name, get_namespace_oid(VSO_CONTRACTS_SCHEMA, false), false, false, RECORDOID,
-		definition->sandbox->owner, SQLlanguageId, InvalidOid, "", NULL,
-		(Node *) vso_body_wrap(definition->body), PROKIND_FUNCTION, false, false, false,
-		PROVOLATILE_STABLE, PROPARALLEL_UNSAFE, buildoidvector(types, count), (Datum) 0, (Datum) 0,
-		(Datum) 0, NIL, VSO_NO_TRANSFORMS,
-		PointerGetDatum(vso_sandbox_to_config(definition->sandbox)), InvalidOid, 100, 0);
+	(void) ProcedureCreate(name, get_namespace_oid(VSO_CONTRACTS_SCHEMA, false), false, false,
+						   RECORDOID, definition->sandbox->owner, SQLlanguageId, InvalidOid, "",
+						   NULL, (Node *) vso_body_wrap(definition->body), PROKIND_FUNCTION, false,
+						   false, false, PROVOLATILE_STABLE, PROPARALLEL_UNSAFE,
+						   buildoidvector(types, count), (Datum) 0, (Datum) 0, (Datum) 0, NIL,
+						   VSO_NO_TRANSFORMS, vso_sandbox_to_config(definition->sandbox),
+						   InvalidOid, 100, 0);
 	CommandCounterIncrement();
 }
 

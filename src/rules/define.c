@@ -14,6 +14,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/datum.h"
 #include "rules/define.h"
 #include "rules/inspect.h"
 #include "rules/message.h"
@@ -144,7 +145,7 @@ cast_for_column(Node *value, Node *column, const char *name)
 	Oid type = getBaseType(exprType(column));
 	Node *result = cast(value, type, COERCION_IMPLICIT);
 
-	if (result == NULL && (type == INT2OID || type == INT4OID || type == INT8OID))
+	if (result == NULL && vso_is_integer_type(type))
 		result = cast(value, NUMERICOID, COERCION_IMPLICIT);
 	if (result == NULL &&
 		(exprType(value) == TEXTOID ||

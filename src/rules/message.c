@@ -11,6 +11,7 @@
 #include "mb/pg_wchar.h"
 #include "nodes/nodeFuncs.h"
 
+#include "base/ascii.h"
 #include "json/quote.h"
 #include "rules/message.h"
 
@@ -81,9 +82,7 @@ is_word(VsoValue string)
 		return false;
 	for (uint32 i = 0; i < string.len; i++)
 	{
-		char c = string.data[i];
-
-		if (IS_HIGHBIT_SET(c) || (!isalnum(c) && strchr("_-+.:/@", c) == NULL))
+		if (!vso_is_alnum(string.data[i]) && !vso_is_one_of(string.data[i], "_-+.:/@"))
 			return false;
 	}
 	return true;

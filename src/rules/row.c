@@ -25,6 +25,7 @@
 #include "utils/typcache.h"
 
 #include "base/compat.h"
+#include "base/datum.h"
 #include "base/relation.h"
 #include "rules/row.h"
 #include "rules/row_query.h"
@@ -224,7 +225,7 @@ describe_version(VsoRowSource *source, Relation rel)
 
 	source->version_type = column->atttypid;
 	source->selected = bms_add_member(source->selected, spec->version_column);
-	if (type != INT2OID && type != INT4OID && type != INT8OID)
+	if (!vso_is_integer_type(type))
 		spec->advance = false;
 	if (!spec->advance)
 		return;

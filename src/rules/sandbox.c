@@ -22,6 +22,7 @@
 #include "utils/rls.h"
 #include "utils/xml.h"
 
+#include "base/datum.h"
 #include "rules/sandbox.h"
 
 #define SEARCH_PATH 0
@@ -67,31 +68,29 @@ vso_sandbox_capture(Oid owner)
 	return sandbox;
 }
 
-ArrayType *
+Datum
 vso_sandbox_to_config(const VsoSandbox *sandbox)
 {
-	Datum items[VSO_NUM_KEPT_SETTINGS];
+	List *items = NIL;
 
 	for (int i = 0; i < VSO_NUM_KEPT_SETTINGS; i++)
-		items[i] = CStringGetTextDatum(psprintf("%s=%s", kept_settings[i], sandbox->settings[i]));
-	return construct_array(items, VSO_NUM_KEPT_SETTINGS, TEXTOID, -1, false, TYPALIGN_INT);
+		items = lappend(items, psprintf("%s=%s", kept_settings[i], sandbox->settings[i]));
+	return vso_text_array(items);
 }
 
 VsoSandbox *
-vso_sandbox_from_config(Oid owner, ArrayType *config)
+vso_sandbox_from_config(Oid owner, Datum config)
 {
 	VsoSandbox *sandbox = palloc0(sizeof(VsoSandbox));
-	Datum *items;
-	int nitems;
+	ListCell *cell;
 
 	sandbox->owner = owner;
-	deconstruct_array(config, TEXTOID, -1, false, TYPALIGN_INT, &items, NULL, &nitems);
-	for (int i = 0; i < nitems; i++)
+	foreach (cell, vso_text_array_strings(config))
 	{
 		char *name;
 		char *value;
 
-		ParseLongOption(TextDatumGetCString(items[i]), &name, &value);
+		ParseLongOption(lfirst(cell), &name, &value);
 		for (int j = 0; j < VSO_NUM_KEPT_SETTINGS; j++)
 		{
 			if (pg_strcasecmp(name, kept_settings[j]) == 0)

@@ -5,8 +5,6 @@
 #ifndef VSO_SANDBOX_H
 #define VSO_SANDBOX_H
 
-#include "utils/array.h"
-
 #include "base/store.h"
 
 #define VSO_NUM_KEPT_SETTINGS 8
@@ -22,8 +20,8 @@ typedef struct VsoSandbox
 extern VsoSandbox *vso_sandbox_capture(Oid owner);
 
 /* To and from the form of pg_proc.proconfig.  The second gives NULL if a setting is missing. */
-extern ArrayType *vso_sandbox_to_config(const VsoSandbox *sandbox);
-extern VsoSandbox *vso_sandbox_from_config(Oid owner, ArrayType *config);
+extern Datum vso_sandbox_to_config(const VsoSandbox *sandbox);
+extern VsoSandbox *vso_sandbox_from_config(Oid owner, Datum config);
 
 extern bool vso_sandbox_equal(const VsoSandbox *a, const VsoSandbox *b);
 
