@@ -17,6 +17,7 @@
 #include "base/compat.h"
 #include "base/datum.h"
 #include "base/table.h"
+#include "json/push.h"
 #include "execution/confirmation.h"
 #include "execution/key.h"
 #include "execution/version_id.h"
@@ -75,33 +76,6 @@ request_text(const Request *request, int column)
 	return request->nulls[column] ? NULL : TextDatumGetCString(request->values[column]);
 }
 
-static void
-push_string(JsonbParseState **state, JsonbIteratorToken token, const char *string)
-{
-	JsonbValue value = {.type = jbvNull};
-
-	if (string != NULL)
-		value = (JsonbValue){.type = jbvString,
-							 .val.string = {.len = strlen(string), .val = (char *) string}};
-	(void) pushJsonbValue(state, token, &value);
-}
-
-static void
-push_member(JsonbParseState **state, const char *name, const char *string)
-{
-	push_string(state, WJB_KEY, name);
-	push_string(state, WJB_VALUE, string);
-}
-
-static void
-push_jsonb(JsonbParseState **state, Jsonb *jsonb)
-{
-	JsonbValue value;
-
-	JsonbToJsonbValue(jsonb, &value);
-	(void) pushJsonbValue(state, WJB_ELEM, &value);
-}
-
 /* {"<resource>": {"row": "<key>", "version": "<version>"}}, the same in any session or restore. */
 static Jsonb *
 describe_resources(const VsoAction *action)
@@ -116,11 +90,11 @@ describe_resources(const VsoAction *action)
 		VsoVersionId id;
 
 		vso_version_id(row, &id);
-		push_string(&state, WJB_KEY, vso_row_spec(row->source)->name);
+		vso_push_string(&state, WJB_KEY, vso_row_spec(row->source)->name);
 		(void) pushJsonbValue(&state, WJB_BEGIN_OBJECT, NULL);
-		push_member(&state, "row", vso_version_row_text(&id));
+		vso_push_member(&state, "row", vso_version_row_text(&id));
 		if (id.column != InvalidAttrNumber)
-			push_member(&state, "version", vso_version_text(&id));
+			vso_push_member(&state, "version", vso_version_text(&id));
 		(void) pushJsonbValue(&state, WJB_END_OBJECT, NULL);
 	}
 	return JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_OBJECT, NULL));
@@ -137,14 +111,14 @@ binding_of(const VsoAction *action, Jsonb *resources)
 	VsoFingerprint binding;
 
 	(void) pushJsonbValue(&state, WJB_BEGIN_ARRAY, NULL);
-	push_string(&state, WJB_ELEM,
-				psprintf("%d@%d", action->contract->id, action->contract->version));
-	push_string(&state, WJB_ELEM, action->key);
-	push_string(&state, WJB_ELEM, action->principal);
-	push_string(&state, WJB_ELEM, action->delegated ? action->principal : NULL);
-	push_jsonb(&state, action->doc);
-	push_jsonb(&state, action->context);
-	push_jsonb(&state, resources);
+	vso_push_string(&state, WJB_ELEM,
+					psprintf("%d@%d", action->contract->id, action->contract->version));
+	vso_push_string(&state, WJB_ELEM, action->key);
+	vso_push_string(&state, WJB_ELEM, action->principal);
+	vso_push_string(&state, WJB_ELEM, action->delegated ? action->principal : NULL);
+	vso_push_document(&state, WJB_ELEM, action->doc);
+	vso_push_document(&state, WJB_ELEM, action->context);
+	vso_push_document(&state, WJB_ELEM, resources);
 	vso_fingerprint(JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_ARRAY, NULL)), &binding);
 	return vso_bytea(&binding, sizeof(binding));
 }
@@ -162,12 +136,12 @@ describe_rules(const VsoAction *action, List *fired, bool with_messages)
 		const VsoFinding *finding = lfirst(cell);
 
 		(void) pushJsonbValue(&state, WJB_BEGIN_OBJECT, NULL);
-		push_member(&state, "rule", finding->rule);
-		push_member(&state, "path", finding->path);
-		push_member(&state, "definition",
-					vso_rules_definition(action->contract->rules, finding->rule));
+		vso_push_member(&state, "rule", finding->rule);
+		vso_push_member(&state, "path", finding->path);
+		vso_push_member(&state, "definition",
+						vso_rules_definition(action->contract->rules, finding->rule));
 		if (with_messages)
-			push_member(&state, "message", finding->message);
+			vso_push_member(&state, "message", finding->message);
 		(void) pushJsonbValue(&state, WJB_END_OBJECT, NULL);
 	}
 	return JsonbPGetDatum(JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_ARRAY, NULL)));

@@ -21,6 +21,7 @@
 #include "base/datum.h"
 #include "base/limits.h"
 #include "json/parse.h"
+#include "json/push.h"
 #include "provider/output.h"
 #include "gate/columns.h"
 #include "gate/row_text.h"
@@ -113,12 +114,6 @@ vso_columns_prepare(const VsoGuard *guard)
 	return columns;
 }
 
-static JsonbValue
-string_value(const char *string, int len)
-{
-	return (JsonbValue){.type = jbvString, .val.string = {len, unconstify(char *, string)}};
-}
-
 /* What to_jsonb() gives under the default settings in UTC.  Returns false where that would raise.
  */
 static bool
@@ -128,16 +123,14 @@ context_value(Oid type, FmgrInfo *to_jsonb, Datum value, JsonbValue *result)
 
 	if (type == TIMESTAMPTZOID)
 	{
-		const char *string = JsonEncodeDateTime(NULL, value, type, &(int){0});
-
-		*result = string_value(string, (int) strlen(string));
+		*result = vso_jsonb_cstring(JsonEncodeDateTime(NULL, value, type, &(int){0}));
 		return true;
 	}
 	if (vso_is_text_type(type) || type == JSONOID)
 	{
 		text *string = DatumGetTextPP(value);
 
-		*result = string_value(VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string));
+		*result = vso_jsonb_string(VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string));
 		if (type != JSONOID)
 			return true;
 		if ((json = vso_parse(result->val.string.val, result->val.string.len).doc) == NULL)
@@ -175,7 +168,7 @@ build_context(VsoColumns *columns, TupleTableSlot *row, bool *unusable)
 		bool isnull;
 		Datum value = slot_getattr(row, column->attnum, &isnull);
 
-		pair->key = string_value(column->label, (int) strlen(column->label));
+		pair->key = vso_jsonb_cstring(column->label);
 		if (isnull)
 			pair->value.type = jbvNull;
 		else if (!context_value(column->type, &columns->converters[lfirst_int(cell)], value,

@@ -21,6 +21,7 @@
 
 #include "base/store.h"
 #include "json/print.h"
+#include "json/push.h"
 #include "gate/row_text.h"
 
 int
@@ -117,25 +118,20 @@ vso_row_print(TupleTableSlot *row, FmgrInfo *outputs)
 	for (int i = 0; i < desc->natts; i++)
 	{
 		Form_pg_attribute attr = TupleDescAttr(desc, i);
-		char *name = NameStr(attr->attname);
-		JsonbValue key = {.type = jbvString, .val.string = {(int) strlen(name), name}};
-		JsonbValue value = {.type = jbvNull};
+		const char *string = NULL;
 
 		if (!is_kept(attr))
 			continue;
 		if (!row->tts_isnull[i])
 		{
-			char *string;
 
 			if (level == 0 && needs_pinning(attr->atttypid))
 				level = pin_settings();
 			string = outputs[i].fn_oid == F_JSONB_OUT
 						 ? vso_print(DatumGetJsonbP(row->tts_values[i]))
 						 : OutputFunctionCall(&outputs[i], row->tts_values[i]);
-			value = (JsonbValue){.type = jbvString, .val.string = {(int) strlen(string), string}};
 		}
-		pushJsonbValue(&state, WJB_KEY, &key);
-		pushJsonbValue(&state, WJB_VALUE, &value);
+		vso_push_member(&state, NameStr(attr->attname), string);
 	}
 	if (level != 0)
 		AtEOXact_GUC(false, level);

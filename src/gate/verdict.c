@@ -12,6 +12,7 @@
 #include "utils/memutils.h"
 #include "utils/tuplestore.h"
 
+#include "json/push.h"
 #include "gate/verdict.h"
 
 enum
@@ -37,9 +38,7 @@ enum
 static JsonbPair
 string_pair(const char *key, const char *value)
 {
-	return (JsonbPair){
-		.key = {.type = jbvString, .val.string = {strlen(key), unconstify(char *, key)}},
-		.value = {.type = jbvString, .val.string = {strlen(value), unconstify(char *, value)}}};
+	return (JsonbPair){.key = vso_jsonb_cstring(key), .value = vso_jsonb_cstring(value)};
 }
 
 /* Copies a constant that is built on first use to where it lasts. */
@@ -96,12 +95,7 @@ gates_jsonb(const VsoGateState *gates)
 
 		pushJsonbValue(&state, WJB_BEGIN_OBJECT, NULL);
 		for (int gate = 0; gate < VSO_NUM_GATES; gate++)
-		{
-			JsonbPair pair = string_pair(vso_gate_names[gate], vso_gate_state_names[gates[gate]]);
-
-			pushJsonbValue(&state, WJB_KEY, &pair.key);
-			pushJsonbValue(&state, WJB_VALUE, &pair.value);
-		}
+			vso_push_member(&state, vso_gate_names[gate], vso_gate_state_names[gates[gate]]);
 		combinations[index] = keep(JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_OBJECT, NULL)));
 	}
 	return combinations[index];

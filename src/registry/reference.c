@@ -8,6 +8,7 @@
 
 #include "json/equal.h"
 #include "json/fingerprint.h"
+#include "json/push.h"
 #include "json/value.h"
 #include "schema/uri.h"
 #include "registry/reference.h"
@@ -108,22 +109,6 @@ vso_reference_resolve(const char *uri, void *arg)
 	return add_reference(references, uri, stored.source)->schema;
 }
 
-static void
-push_string(JsonbParseState **state, JsonbIteratorToken token, const char *data, size_t len)
-{
-	JsonbValue value = vso_value_unpack(vso_string(data, len));
-
-	pushJsonbValue(state, token, &value);
-}
-
-static void
-push_document(JsonbParseState **state, JsonbIteratorToken token, const Jsonb *doc)
-{
-	JsonbValue value = vso_value_unpack(vso_value(doc));
-
-	pushJsonbValue(state, token, &value);
-}
-
 Jsonb *
 vso_reference_sources(List *references)
 {
@@ -135,9 +120,7 @@ vso_reference_sources(List *references)
 	{
 		Reference *reference = lfirst(cell);
 
-		push_string(&state, WJB_KEY, reference->uri, strlen(reference->uri));
-		push_string(&state, WJB_VALUE, VARDATA_ANY(reference->source),
-					VARSIZE_ANY_EXHDR(reference->source));
+		vso_push_member(&state, reference->uri, text_to_cstring(reference->source));
 	}
 	return JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_OBJECT, NULL));
 }
@@ -155,14 +138,14 @@ vso_schema_hash(const Jsonb *schema, List *references)
 		ListCell *cell;
 
 		pushJsonbValue(&state, WJB_BEGIN_ARRAY, NULL);
-		push_document(&state, WJB_ELEM, schema);
+		vso_push_document(&state, WJB_ELEM, schema);
 		pushJsonbValue(&state, WJB_BEGIN_OBJECT, NULL);
 		foreach (cell, references)
 		{
 			Reference *reference = lfirst(cell);
 
-			push_string(&state, WJB_KEY, reference->uri, strlen(reference->uri));
-			push_document(&state, WJB_VALUE, reference->schema);
+			vso_push_string(&state, WJB_KEY, reference->uri);
+			vso_push_document(&state, WJB_VALUE, reference->schema);
 		}
 		pushJsonbValue(&state, WJB_END_OBJECT, NULL);
 		schema = JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_ARRAY, NULL));
