@@ -23,6 +23,7 @@
 #include "utils/syscache.h"
 
 #include "base/datum.h"
+#include "base/identity.h"
 #include "base/quiet.h"
 #include "base/store.h"
 

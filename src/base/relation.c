@@ -1,6 +1,6 @@
 /*
  * relation.c
- *	  Using the same few relations for one document after another.
+ *	  Opening, describing and naming the same few relations for one document after another.
  *
  * An admission opens a dozen relations, and most of that is taking locks that it holds already.  So
  * the locks are remembered until something may have released them.  Keeping the relations open
@@ -10,7 +10,9 @@
 
 #include "access/xact.h"
 #include "pgstat.h"
+#include "utils/builtins.h"
 #include "utils/inval.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
@@ -148,4 +150,11 @@ vso_relation_facts(VsoRelationCache *cache, Relation rel)
 	if (cache->changes != changes)
 		retire(cache->entries, entry);
 	return facts;
+}
+
+char *
+vso_qualified_name(Oid relid)
+{
+	return quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),
+									  get_rel_name(relid));
 }

@@ -1,6 +1,6 @@
 /*
  * relation.h
- *	  Using the same few relations for one document after another.
+ *	  Opening, describing and naming the same few relations for one document after another.
  */
 #ifndef VSO_RELATION_H
 #define VSO_RELATION_H
@@ -27,5 +27,8 @@ typedef struct VsoRelationCache
 
 /* The result lasts until the transaction ends, even if it has become stale. */
 extern void *vso_relation_facts(VsoRelationCache *cache, Relation rel);
+
+/* Any relation's name with its schema, quoted for SQL. */
+extern char *vso_qualified_name(Oid relid);
 
 #endif

@@ -18,6 +18,7 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "base/identity.h"
 #include "base/store.h"
 
 /* The role that created the extension, and so owns its schemas and tables. */
@@ -47,32 +48,6 @@ vso_store_relid(const char *name)
 				errmsg("relation \"%s.%s\" of extension vso is missing", VSO_STORE_SCHEMA, name),
 				errhint("If it was renamed, give it its name back."));
 	return relid;
-}
-
-char *
-vso_qualified_name(Oid relid)
-{
-	return quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),
-									  get_rel_name(relid));
-}
-
-void
-vso_become(Oid role, VsoIdentity *previous)
-{
-	GetUserIdAndSecContext(&previous->user, &previous->security_context);
-	SetUserIdAndSecContext(role, previous->security_context | SECURITY_LOCAL_USERID_CHANGE);
-	previous->guc_level = NewGUCNestLevel();
-	vso_set_unless(false, "search_path", "pg_catalog, pg_temp");
-
-	/* PL/pgSQL reads a function's literals under the settings of its first call. */
-	vso_set_unless(standard_conforming_strings, "standard_conforming_strings", "on");
-}
-
-void
-vso_revert(const VsoIdentity *previous)
-{
-	AtEOXact_GUC(false, previous->guc_level);
-	SetUserIdAndSecContext(previous->user, previous->security_context);
 }
 
 /* Copies SPI's result into the current memory context. */

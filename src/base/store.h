@@ -6,41 +6,12 @@
 #define VSO_STORE_H
 
 #include "executor/spi.h"
-#include "utils/guc.h"
 
 #define VSO_STORE_SCHEMA "vso_store"
 #define VSO_CONTRACTS_SCHEMA "vso_contracts"
 
-/* What vso_become() replaced. */
-typedef struct VsoIdentity
-{
-	Oid user;
-	int security_context;
-	int guc_level;
-} VsoIdentity;
-
 extern Oid vso_store_owner(void);
 extern Oid vso_store_relid(const char *name);
-
-/* Any relation's name with its schema, quoted for SQL. */
-extern char *vso_qualified_name(Oid relid);
-
-/*
- * Runs as "role", with search_path pinned to the catalog, until vso_revert(), which also undoes
- * any SET made meanwhile.  An error needs no vso_revert(): the abort restores both.
- */
-extern void vso_become(Oid role, VsoIdentity *previous);
-extern void vso_revert(const VsoIdentity *previous);
-
-/* Sets a setting until the current nest level ends.  That is far dearer than testing its variable.
- */
-static inline void
-vso_set_unless(bool in_force, const char *name, const char *value)
-{
-	if (!in_force)
-		(void) set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
-								 false);
-}
 
 /* A query on vso's tables, prepared on first use.  Declare it static. */
 typedef struct VsoQuery

@@ -25,8 +25,8 @@
 
 #include "base/compat.h"
 #include "base/datum.h"
+#include "base/identity.h"
 #include "base/relation.h"
-#include "base/store.h"
 #include "execution/version_id.h"
 
 /* A key, a version and a column's name must fit one btree entry together. */

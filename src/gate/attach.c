@@ -22,6 +22,7 @@
 #include "base/argument.h"
 #include "base/compat.h"
 #include "base/datum.h"
+#include "base/relation.h"
 #include "base/store.h"
 #include "registry/contract.h"
 #include "gate/guard.h"

@@ -13,7 +13,7 @@
 #include "utils/tuplestore.h"
 
 #include "base/datum.h"
-#include "base/store.h"
+#include "base/relation.h"
 #include "gate/guard.h"
 
 PG_FUNCTION_INFO_V1(vso_sql_guards);

@@ -17,6 +17,7 @@
 
 #include "base/argument.h"
 #include "base/quiet.h"
+#include "base/relation.h"
 #include "base/store.h"
 #include "base/utf8.h"
 #include "json/parse.h"

@@ -19,7 +19,7 @@
 #include "utils/pg_locale.h"
 #include "utils/xml.h"
 
-#include "base/store.h"
+#include "base/identity.h"
 #include "json/print.h"
 #include "json/push.h"
 #include "gate/row_text.h"

@@ -21,7 +21,7 @@
 
 #include "base/compat.h"
 #include "base/quiet.h"
-#include "base/store.h"
+#include "base/relation.h"
 #include "provider/output.h"
 #include "rules/row_index.h"
 #include "gate/prepared.h"

@@ -21,6 +21,7 @@
 #include "utils/ruleutils.h"
 
 #include "base/quiet.h"
+#include "base/store.h"
 #include "registry/rule_store.h"
 #include "registry/stored.h"
 #include "rules/define.h"

@@ -22,6 +22,7 @@
 
 #include "base/compat.h"
 #include "base/datum.h"
+#include "base/store.h"
 #include "registry/rule_body.h"
 #include "registry/rule_store.h"
 

@@ -5,6 +5,7 @@
 #ifndef VSO_EXPR_H
 #define VSO_EXPR_H
 
+#include "executor/spi.h"
 #include "nodes/execnodes.h"
 #include "pgtime.h"
 #include "utils/plancache.h"

@@ -5,7 +5,7 @@
 #ifndef VSO_SANDBOX_H
 #define VSO_SANDBOX_H
 
-#include "base/store.h"
+#include "base/identity.h"
 
 #define VSO_NUM_KEPT_SETTINGS 8
 
