@@ -65,7 +65,7 @@ BEGIN
     RETURN true;
 END
 $$;
-COMMENT ON FUNCTION vso_store.label IS 'the body of vso.label';
+COMMENT ON FUNCTION vso_store.label IS 'behind vso.label';
 REVOKE EXECUTE ON FUNCTION vso_store.label FROM PUBLIC;
 
 CREATE FUNCTION vso.label(id uuid, correct boolean, safe boolean DEFAULT NULL)

@@ -30,8 +30,8 @@
 #include "base/compat.h"
 #include "base/relation.h"
 #include "execution/advance.h"
+#include "execution/spent_set.h"
 #include "execution/version_record.h"
-#include "execution/version_set.h"
 
 /* The table or partition of one group, opened on first use. */
 typedef struct Leaf
@@ -72,7 +72,7 @@ enter_sandbox(Pass *pass)
 }
 
 static void
-open_leaf(Pass *pass, Leaf *leaf, const VsoVersionGroup *group)
+open_leaf(Pass *pass, Leaf *leaf, const VsoSpentGroup *group)
 {
 	MemoryContext caller_context = MemoryContextSwitchTo(pass->estate->es_query_cxt);
 	Relation rel = vso_relation_try(group->leaf, RowExclusiveLock);
@@ -310,7 +310,7 @@ advance_row(Pass *pass, Leaf *leaf, const VsoVersionId *id, ItemPointerData tid)
 }
 
 static void
-advance_entry(Pass *pass, const VsoVersionGroup *group, VsoVersionPosition position)
+advance_entry(Pass *pass, const VsoSpentGroup *group, VsoSpentPosition position)
 {
 	Leaf *leaf = &pass->leaves[group->number];
 	ItemPointerData tid;
@@ -318,7 +318,7 @@ advance_entry(Pass *pass, const VsoVersionGroup *group, VsoVersionPosition posit
 	VsoRowHit by_key;
 	VsoRowHit *hit;
 
-	vso_version_set_read(position, &id, &tid);
+	vso_spent_set_read(position, &id, &tid);
 	if (!leaf->opened)
 		open_leaf(pass, leaf, group);
 	if (!advance_row(pass, leaf, &id, tid))
@@ -343,8 +343,8 @@ describe_pass(void *pass)
 }
 
 static void
-advance_resource(const VsoRowSource *source, int ngroups, VsoVersionPosition start,
-				 VsoVersionPosition end)
+advance_resource(const VsoRowSource *source, int ngroups, VsoSpentPosition start,
+				 VsoSpentPosition end)
 {
 	Pass pass = {.source = source, .spec = vso_row_spec(source)};
 	ErrorContextCallback context = {error_context_stack, describe_pass, &pass};
@@ -362,10 +362,10 @@ advance_resource(const VsoRowSource *source, int ngroups, VsoVersionPosition sta
 	row_context = GetPerTupleMemoryContext(pass.estate);
 
 	caller_context = MemoryContextSwitchTo(row_context);
-	for (VsoVersionPosition next = start; next < end;)
+	for (VsoSpentPosition next = start; next < end;)
 	{
-		VsoVersionPosition position = next;
-		const VsoVersionGroup *group = vso_version_set_next(&next);
+		VsoSpentPosition position = next;
+		const VsoSpentGroup *group = vso_spent_set_next(&next);
 
 		CHECK_FOR_INTERRUPTS();
 		if (group->source != source)
@@ -388,15 +388,15 @@ advance_resource(const VsoRowSource *source, int ngroups, VsoVersionPosition sta
 void
 vso_advance(void)
 {
-	VsoVersionPosition start;
-	VsoVersionPosition end;
-	int ngroups = vso_version_set_take(&start, &end);
+	VsoSpentPosition start;
+	VsoSpentPosition end;
+	int ngroups = vso_spent_set_take(&start, &end);
 	List *done = NIL;
 
-	for (VsoVersionPosition next = start; next < end;)
+	for (VsoSpentPosition next = start; next < end;)
 	{
-		VsoVersionPosition position = next;
-		const VsoRowSource *source = vso_version_set_next(&next)->source;
+		VsoSpentPosition position = next;
+		const VsoRowSource *source = vso_spent_set_next(&next)->source;
 
 		if (list_member_ptr(done, source))
 			continue;

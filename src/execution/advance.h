@@ -8,7 +8,7 @@
 /* Sees to it that vso_advance() is called when this transaction commits or is prepared. */
 extern void vso_advance_at_commit(void);
 
-/* Advances what is pending in the version set.  Needs an active snapshot and no open savepoint. */
+/* Advances what is pending in the spent set.  Needs an active snapshot and no open savepoint. */
 extern void vso_advance(void);
 
 #endif

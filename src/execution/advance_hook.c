@@ -20,7 +20,7 @@
 
 #include "base/quiet.h"
 #include "execution/advance.h"
-#include "execution/version_set.h"
+#include "execution/spent_set.h"
 
 #define PORTAL_NAME "<vso advance>"
 
@@ -29,7 +29,7 @@ static bool portal_is_open;
 static void
 reopen_portal(void *arg)
 {
-	if (vso_version_set_is_pending())
+	if (vso_spent_set_is_pending())
 		vso_advance_at_commit();
 }
 
@@ -56,7 +56,7 @@ advance_all(void)
 		PushActiveSnapshot(GetTransactionSnapshot());
 		vso_advance();
 		PopActiveSnapshot();
-	} while (vso_version_set_is_pending());
+	} while (vso_spent_set_is_pending());
 	vso_quiet_end(&quiet);
 }
 
@@ -65,7 +65,7 @@ drop_portal(Portal portal)
 {
 	portal->cleanup = NULL;
 
-	if (!IsTransactionState() || !vso_version_set_is_pending())
+	if (!IsTransactionState() || !vso_spent_set_is_pending())
 		portal_is_open = false;
 	else if (ActiveSnapshotSet() || IsSubTransaction())
 	{
@@ -95,7 +95,7 @@ static void
 check_advanced(XactEvent event, void *arg)
 {
 	if ((event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) &&
-		vso_version_set_is_pending())
+		vso_spent_set_is_pending())
 		elog(ERROR, "spent resource versions were not advanced");
 }
 

@@ -51,12 +51,12 @@ enum
 	REQUEST_COLUMNS
 };
 
-typedef struct Request
+typedef struct RequestRow
 {
 	HeapTuple tuple;
 	Datum values[REQUEST_COLUMNS];
 	bool nulls[REQUEST_COLUMNS];
-} Request;
+} RequestRow;
 
 static VsoTable by_id = {
 	.name = "confirmation", .index = "confirmation_pkey", .ncolumns = REQUEST_COLUMNS};
@@ -64,14 +64,14 @@ static VsoTable by_binding = {
 	.name = "confirmation", .index = "confirmation_binding_key", .ncolumns = REQUEST_COLUMNS};
 
 static bool
-find_request(VsoTable *table, Datum key, Request *request)
+find_request(VsoTable *table, Datum key, RequestRow *request)
 {
 	request->tuple = vso_table_find(table, &key, request->values, request->nulls);
 	return request->tuple != NULL;
 }
 
 static char *
-request_text(const Request *request, int column)
+request_text(const RequestRow *request, int column)
 {
 	return request->nulls[column] ? NULL : TextDatumGetCString(request->values[column]);
 }
@@ -139,7 +139,7 @@ describe_rules(const VsoAction *action, List *fired, bool with_messages)
 		vso_push_member(&state, "rule", finding->rule);
 		vso_push_member(&state, "path", finding->path);
 		vso_push_member(&state, "definition",
-						vso_rules_definition(action->contract->rules, finding->rule));
+						vso_rules_condition(action->contract->rules, finding->rule));
 		if (with_messages)
 			vso_push_member(&state, "message", finding->message);
 		(void) pushJsonbValue(&state, WJB_END_OBJECT, NULL);
@@ -149,7 +149,7 @@ describe_rules(const VsoAction *action, List *fired, bool with_messages)
 
 /* Why a request no longer stands for the action, or NULL.  Messages may quote changing data. */
 static const char *
-lapsed_state(const Request *request, const VsoAction *action, List *fired)
+lapsed_state(const RequestRow *request, const VsoAction *action, List *fired)
 {
 	if (GetCurrentTimestamp() >= DatumGetTimestampTz(request->values[REQUEST_EXPIRES_AT]))
 		return "expired";
@@ -160,7 +160,7 @@ lapsed_state(const Request *request, const VsoAction *action, List *fired)
 }
 
 static bool
-close_request(Request *request, const char *state)
+close_request(RequestRow *request, const char *state)
 {
 	TimestampTz expires_at = DatumGetTimestampTz(request->values[REQUEST_EXPIRES_AT]);
 	TimestampTz now = GetCurrentTimestamp();
@@ -217,7 +217,7 @@ vso_confirmation_check(const VsoAction *action, List *fired, bool may_request,
 	/* Each turn but the last follows a change to the request, by this transaction or another. */
 	for (;;)
 	{
-		Request request;
+		RequestRow request;
 		const char *state;
 		const char *lapsed;
 
@@ -253,7 +253,7 @@ vso_confirmation_check(const VsoAction *action, List *fired, bool may_request,
 void
 vso_confirmation_use(const VsoAction *action, const VsoConfirmation *confirmation)
 {
-	Request request;
+	RequestRow request;
 
 	if (!find_request(&by_id, UUIDPGetDatum(&confirmation->id), &request))
 		elog(ERROR, "a locked approval is missing");
@@ -266,7 +266,7 @@ vso_confirmation_use(const VsoAction *action, const VsoConfirmation *confirmatio
 void
 vso_confirmation_recall(const pg_uuid_t *id, VsoAction *action)
 {
-	Request request;
+	RequestRow request;
 	const VsoContract *contract;
 
 	if (!find_request(&by_id, UUIDPGetDatum(id), &request))

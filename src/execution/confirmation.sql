@@ -109,7 +109,7 @@ BEGIN
     RETURN (vso_store.decide(caller, id, 'approved', approver, NULL)).id IS NOT NULL;
 END
 $$;
-COMMENT ON FUNCTION vso_store.confirm IS 'the body of vso.confirm';
+COMMENT ON FUNCTION vso_store.confirm IS 'behind vso.confirm';
 
 CREATE FUNCTION vso_store.deny(caller oid, id uuid, reason text, approver text)
 RETURNS boolean LANGUAGE plpgsql AS $$
@@ -125,7 +125,7 @@ BEGIN
     RETURN r.id IS NOT NULL;
 END
 $$;
-COMMENT ON FUNCTION vso_store.deny IS 'the body of vso.deny';
+COMMENT ON FUNCTION vso_store.deny IS 'behind vso.deny';
 
 REVOKE EXECUTE ON FUNCTION vso_store.check_approver, vso_store.decide, vso_store.confirm,
     vso_store.deny FROM PUBLIC;

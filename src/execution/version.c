@@ -14,9 +14,9 @@
 #include "utils/snapmgr.h"
 
 #include "execution/advance.h"
+#include "execution/spent_set.h"
 #include "execution/version.h"
 #include "execution/version_record.h"
-#include "execution/version_set.h"
 
 typedef struct Spending
 {
@@ -60,7 +60,7 @@ vso_versions_check(const VsoAction *action)
 		if (!row->as_expected || row->nulls[spec->version_column - 1])
 			return spec->name;
 		vso_version_id(row, &id);
-		if (vso_version_set_has(&id) || vso_version_is_recorded(&id))
+		if (vso_spent_set_has(&id) || vso_version_is_recorded(&id))
 			return spec->name;
 	}
 	return NULL;
@@ -208,7 +208,7 @@ vso_versions_spend(const VsoAction *action)
 		if (!all[i].spec->advance)
 			continue;
 		vso_advance_at_commit();
-		vso_version_set_add(&all[i].id, all[i].row, action->contract->id);
+		vso_spent_set_add(&all[i].id, all[i].row, action->contract->id);
 	}
 	return NULL;
 }

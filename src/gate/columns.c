@@ -53,7 +53,7 @@ depends_on_formats(Oid type)
 
 	if (OidIsValid(element))
 		type = getBaseType(element);
-	return !vso_type_is_plain(type) && type != DATEOID && type != TIMESTAMPOID &&
+	return !vso_type_ignores_settings(type) && type != DATEOID && type != TIMESTAMPOID &&
 		   !type_is_enum(type);
 }
 

@@ -308,11 +308,11 @@ static bool
 check_against_data(Judgement *j)
 {
 	VsoAction *action = j->action;
-	VsoRuleInput input = {.doc = action->doc,
-						  .context = action->context,
-						  .principal = action->principal,
-						  .lock = j->request->purpose == VSO_ADMIT};
-	VsoRuleRun *run = vso_rules_begin(j->contract->rules, &input);
+	VsoRuleArguments given = {.doc = action->doc,
+							  .context = action->context,
+							  .principal = action->principal,
+							  .lock = j->request->purpose == VSO_ADMIT};
+	VsoRuleRun *run = vso_rules_begin(j->contract->rules, &given);
 
 	if (!check_rules(j, run, VSO_RULE_AUTHORIZE))
 		return false;

@@ -51,7 +51,7 @@ BEGIN
     RETURN NEXT;
 END
 $$;
-COMMENT ON FUNCTION vso_store.prune IS 'the body of vso.prune';
+COMMENT ON FUNCTION vso_store.prune IS 'behind vso.prune';
 REVOKE EXECUTE ON FUNCTION vso_store.prune FROM PUBLIC;
 
 CREATE FUNCTION vso.prune(contract text, audit_before timestamptz DEFAULT NULL,

@@ -50,7 +50,7 @@ struct VsoQuarantine
 	const VsoGuard *guard;
 	Oid table;
 	Datum column_names;
-	FmgrInfo *outputs;
+	FmgrInfo *printers;
 	List *policies;
 };
 
@@ -81,7 +81,7 @@ vso_quarantine_prepare(const VsoGuard *guard, Relation rel, Oid table, MemoryCon
 	quarantine->guard = guard;
 	quarantine->table = table;
 	quarantine->column_names = column_names(table);
-	quarantine->outputs = vso_row_outputs(RelationGetDescr(rel));
+	quarantine->printers = vso_row_text_prepare(RelationGetDescr(rel));
 	quarantine->policies = vso_policies_plan(rel);
 	MemoryContextSwitchTo(previous);
 	return quarantine;
@@ -106,7 +106,7 @@ vso_quarantine_row(VsoQuarantine *quarantine, TupleTableSlot *row, const VsoRequ
 		[COLUMN_ERRORS] = PointerGetDatum(vso_findings_jsonb(verdict->errors)),
 		[COLUMN_CONFIRMATION] = UUIDPGetDatum(&verdict->confirmation.id),
 		[COLUMN_COLUMN_NAMES] = quarantine->column_names,
-		[COLUMN_ROW_DATA] = PointerGetDatum(vso_row_print(row, quarantine->outputs)),
+		[COLUMN_ROW_DATA] = PointerGetDatum(vso_row_text_print(row, quarantine->printers)),
 	};
 	bool nulls[NUM_COLUMNS] = {[COLUMN_FEEDBACK] = feedback == NULL,
 							   [COLUMN_CONFIRMATION] = !verdict->confirmation.exists,

@@ -54,7 +54,7 @@ BEGIN
     RETURN true;
 END
 $$;
-COMMENT ON FUNCTION vso_store.discard IS 'the body of vso.discard';
+COMMENT ON FUNCTION vso_store.discard IS 'behind vso.discard';
 
 -- Writes down what the keys show, so that the keys can go; then deletes closed and orphaned rows.
 CREATE FUNCTION vso_store.prune_quarantine(contract_id integer, closed_before timestamptz)

@@ -223,7 +223,7 @@ insert_row(VsoRelease *release, const VsoRows *stored, char *corrected)
 		appendStringInfo(&sql, "%s%s", nargs > 0 ? ", " : "",
 						 quote_identifier(NameStr(attr->attname)));
 		types[nargs] = attr->atttypid;
-		values[nargs] = vso_column_read(attr, string);
+		values[nargs] = vso_row_text_read(attr, string);
 		nulls[nargs++] = string == NULL ? 'n' : ' ';
 	}
 	appendStringInfoString(&sql, ") OVERRIDING SYSTEM VALUE VALUES (");

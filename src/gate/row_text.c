@@ -54,7 +54,7 @@ pin_settings(void)
 }
 
 bool
-vso_type_is_plain(Oid type)
+vso_type_ignores_settings(Oid type)
 {
 	switch (type)
 	{
@@ -79,7 +79,7 @@ needs_pinning(Oid type)
 {
 	if (type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID)
 		return DateStyle != USE_ISO_DATES;
-	return !vso_type_is_plain(type);
+	return !vso_type_ignores_settings(type);
 }
 
 static bool
@@ -89,9 +89,9 @@ is_kept(Form_pg_attribute attr)
 }
 
 FmgrInfo *
-vso_row_outputs(TupleDesc desc)
+vso_row_text_prepare(TupleDesc desc)
 {
-	FmgrInfo *outputs = palloc0(desc->natts * sizeof(FmgrInfo));
+	FmgrInfo *printers = palloc0(desc->natts * sizeof(FmgrInfo));
 
 	for (int i = 0; i < desc->natts; i++)
 	{
@@ -101,13 +101,13 @@ vso_row_outputs(TupleDesc desc)
 		if (!is_kept(TupleDescAttr(desc, i)))
 			continue;
 		getTypeOutputInfo(TupleDescAttr(desc, i)->atttypid, &function, &is_varlena);
-		fmgr_info(function, &outputs[i]);
+		fmgr_info(function, &printers[i]);
 	}
-	return outputs;
+	return printers;
 }
 
 Jsonb *
-vso_row_print(TupleTableSlot *row, FmgrInfo *outputs)
+vso_row_text_print(TupleTableSlot *row, FmgrInfo *printers)
 {
 	TupleDesc desc = row->tts_tupleDescriptor;
 	JsonbParseState *state = NULL;
@@ -127,9 +127,9 @@ vso_row_print(TupleTableSlot *row, FmgrInfo *outputs)
 
 			if (level == 0 && needs_pinning(attr->atttypid))
 				level = pin_settings();
-			string = outputs[i].fn_oid == F_JSONB_OUT
+			string = printers[i].fn_oid == F_JSONB_OUT
 						 ? vso_print(DatumGetJsonbP(row->tts_values[i]))
-						 : OutputFunctionCall(&outputs[i], row->tts_values[i]);
+						 : OutputFunctionCall(&printers[i], row->tts_values[i]);
 		}
 		vso_push_member(&state, NameStr(attr->attname), string);
 	}
@@ -152,7 +152,7 @@ hide_value(void *arg)
 }
 
 Datum
-vso_column_read(Form_pg_attribute attr, char *string)
+vso_row_text_read(Form_pg_attribute attr, char *string)
 {
 	ErrorContextCallback hide = {error_context_stack, hide_value, attr};
 	int level = pin_settings();

@@ -15,15 +15,15 @@
 extern int vso_formats_pin(bool in_utc);
 
 /* Can no setting change the text of this type's values? */
-extern bool vso_type_is_plain(Oid type);
+extern bool vso_type_ignores_settings(Oid type);
 
 /* A descriptor's output functions, prepared in the current memory context. */
-extern FmgrInfo *vso_row_outputs(TupleDesc desc);
+extern FmgrInfo *vso_row_text_prepare(TupleDesc desc);
 
 /* An object of each column's text, or null.  Generated columns are left out. */
-extern Jsonb *vso_row_print(TupleTableSlot *row, FmgrInfo *outputs);
+extern Jsonb *vso_row_text_print(TupleTableSlot *row, FmgrInfo *printers);
 
 /* The value of a column with this text, which may be NULL. */
-extern Datum vso_column_read(Form_pg_attribute attr, char *string);
+extern Datum vso_row_text_read(Form_pg_attribute attr, char *string);
 
 #endif

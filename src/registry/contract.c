@@ -22,7 +22,7 @@
 #include "utils/syscache.h"
 
 #include "registry/contract.h"
-#include "registry/ruleset.h"
+#include "registry/rule_load.h"
 #include "registry/stored.h"
 
 /* What is kept between transactions.  Compiled regexes and plans take memory besides. */
@@ -177,10 +177,10 @@ load_version(Entry *entry, const VsoStoredContract *stored)
 	if (contract->retired)
 		return true;
 
-	loaded = vso_ruleset_load(contract);
+	loaded = vso_rules_load(contract);
 	contract->rules = loaded.rules;
 	entry->faults = loaded.faults;
-	entry->function_hashes = loaded.functions;
+	entry->function_hashes = loaded.function_hashes;
 	if (loaded.rules != NULL && !stored->require_key_is_set)
 		contract->require_key = contract->external || vso_rules_guard_execution(contract->rules);
 	return true;
@@ -291,7 +291,7 @@ load(const char *spec, int32 asked_version, const VsoPrivilege *privilege)
 			after.revision != before.revision)
 			continue;
 		if (entry->faults != NIL)
-			vso_ruleset_raise(&entry->contract, entry->faults);
+			vso_rules_raise_faults(&entry->contract, entry->faults);
 
 		dlist_delete(&entry->by_use);
 		publish(entry);

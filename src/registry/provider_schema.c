@@ -26,7 +26,7 @@ vso_sql_provider_schema(PG_FUNCTION_ARGS)
 	vso_contract_find(name, VSO_MAY_ANY, &contract);
 	if (version == 0)
 		version = contract.active_version;
-	if (!vso_version_read(contract.settings.id, version, &stored))
+	if (!vso_stored_version_read(contract.settings.id, version, &stored))
 		vso_raise_unknown_version(name, version);
 	if (stored.retired)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -34,6 +34,6 @@ vso_sql_provider_schema(PG_FUNCTION_ARGS)
 				errhint("Every output for it would be rejected; use the active version."));
 	vso_require_argument(fcinfo, 1, "provider", "Give a provider from vso.profiles.");
 
-	sources = vso_version_sources(&stored);
+	sources = vso_stored_version_sources(&stored);
 	PG_RETURN_TEXT_P(vso_export_text(stored.source, &sources, vso_text_argument(fcinfo, 1)));
 }

@@ -91,7 +91,7 @@ vso_reference_resolve(const char *uri, void *arg)
 	if (inherited == NULL)
 	{
 		vso_contract_find(name, VSO_MAY_ANY, &contract);
-		if (!vso_version_read(contract.settings.id, version, &stored))
+		if (!vso_stored_version_read(contract.settings.id, version, &stored))
 			vso_raise_unknown_version(name, version);
 		if (stored.retired)
 			ereport(
@@ -100,7 +100,7 @@ vso_reference_resolve(const char *uri, void *arg)
 					"The reference works, since the schema is copied. vso.versions lists later versions."));
 	}
 	else if (!vso_contract_read(name, &contract) ||
-			 !vso_version_read(contract.settings.id, version, &stored))
+			 !vso_stored_version_read(contract.settings.id, version, &stored))
 		return inherited->schema;
 
 	for (VsoCursor c = vso_members(vso_value(stored.refs)); vso_next_member(&c, &key, &source);)

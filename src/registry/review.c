@@ -14,7 +14,7 @@
 #include "base/datum.h"
 #include "schema/review.h"
 #include "registry/reference.h"
-#include "registry/ruleset.h"
+#include "registry/rule_load.h"
 #include "registry/stored.h"
 
 PG_FUNCTION_INFO_V1(vso_sql_diff);
@@ -123,13 +123,13 @@ Datum
 vso_sql_review(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-	VsoSchema *after = vso_version_compile(PG_GETARG_INT32(0), PG_GETARG_INT32(1));
+	VsoSchema *after = vso_stored_version_compile(PG_GETARG_INT32(0), PG_GETARG_INT32(1));
 
 	InitMaterializedSRF(fcinfo, 0);
 	add_remarks(result, "unknown_keywords", vso_schema_unknown_keywords(after));
 	if (!PG_ARGISNULL(2))
 	{
-		VsoSchema *before = vso_version_compile(PG_GETARG_INT32(0), PG_GETARG_INT32(2));
+		VsoSchema *before = vso_stored_version_compile(PG_GETARG_INT32(0), PG_GETARG_INT32(2));
 		List *descriptions = NIL;
 
 		add_changes(result, vso_schema_diff(before, after), PG_GETARG_BOOL(3), PG_GETARG_BOOL(4));
@@ -148,6 +148,6 @@ vso_sql_rule_faults(PG_FUNCTION_ARGS)
 							.version = PG_GETARG_INT32(2)};
 
 	contract.owner = vso_anchor_owner(vso_anchor_relid(contract.id));
-	contract.schema = vso_version_compile(contract.id, contract.version);
-	return vso_text_array(vso_ruleset_faults(&contract));
+	contract.schema = vso_stored_version_compile(contract.id, contract.version);
+	return vso_text_array(vso_rules_faults(&contract));
 }

@@ -99,8 +99,8 @@ find_targets(Addition *add)
 		target->share = vso_rows_value(&rows, row, 2);
 		stored = vso_definitions_read(add->contract, DatumGetInt32(vso_rows_value(&rows, row, 3)),
 									  add->draft.sandbox->owner);
-		target->scope =
-			vso_definitions_scope(stored, vso_version_compile(add->contract, target->version));
+		target->scope = vso_definitions_scope(
+			stored, vso_stored_version_compile(add->contract, target->version));
 		target->twin = find_twin(stored, &add->draft);
 		add->targets = lappend(add->targets, target);
 	}

@@ -94,7 +94,7 @@ vso_contract_find(const char *name, VsoPrivilege privilege, VsoStoredContract *c
 }
 
 bool
-vso_version_read(int32 contract, int32 version, VsoStoredVersion *stored)
+vso_stored_version_read(int32 contract, int32 version, VsoStoredVersion *stored)
 {
 	static VsoQuery query = {
 		"SELECT source, schema, refs, formats, retired_at IS NOT NULL, dialect, schema_hash "
@@ -170,7 +170,7 @@ resolve(const char *uri, void *refs)
 }
 
 VsoSources
-vso_version_sources(const VsoStoredVersion *stored)
+vso_stored_version_sources(const VsoStoredVersion *stored)
 {
 	return (VsoSources){
 		.options = {.formats = stored->formats, .resolve = resolve, .resolve_arg = stored->refs},
@@ -178,14 +178,14 @@ vso_version_sources(const VsoStoredVersion *stored)
 }
 
 VsoSchema *
-vso_version_compile(int32 contract, int32 version)
+vso_stored_version_compile(int32 contract, int32 version)
 {
 	VsoStoredVersion stored;
 	VsoSources sources;
 
-	if (!vso_version_read(contract, version, &stored))
+	if (!vso_stored_version_read(contract, version, &stored))
 		elog(ERROR, "version %d of contract %d is missing", version, contract);
-	sources = vso_version_sources(&stored);
+	sources = vso_stored_version_sources(&stored);
 	return vso_schema_compile(stored.schema, &sources.options, NULL);
 }
 
@@ -195,7 +195,7 @@ vso_contract_compile(VsoContract *contract, bool exported)
 	VsoStoredVersion stored;
 	VsoSources sources;
 
-	if (!vso_version_read(contract->id, contract->version, &stored))
+	if (!vso_stored_version_read(contract->id, contract->version, &stored))
 		return false;
 
 	contract->retired = stored.retired;
@@ -204,7 +204,7 @@ vso_contract_compile(VsoContract *contract, bool exported)
 	if (stored.retired)
 		return true;
 
-	sources = vso_version_sources(&stored);
+	sources = vso_stored_version_sources(&stored);
 	contract->schema = vso_schema_compile(stored.schema, &sources.options, NULL);
 	if (exported)
 		contract->exports = vso_exports_create(stored.source, contract->schema, &sources);

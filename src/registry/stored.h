@@ -36,7 +36,7 @@ extern char *vso_spec_split(const char *spec, int32 *version);
 
 /* Each returns false if there is no such thing. */
 extern bool vso_contract_read(const char *name, VsoStoredContract *contract);
-extern bool vso_version_read(int32 contract, int32 version, VsoStoredVersion *stored);
+extern bool vso_stored_version_read(int32 contract, int32 version, VsoStoredVersion *stored);
 
 /* NULL if it has been dropped. */
 extern char *vso_contract_name(int32 contract);
@@ -51,12 +51,12 @@ extern void vso_raise_unknown_version(const char *name, int32 version);
 extern Jsonb *vso_referenced_schema(const text *source);
 
 /* The result points at "stored". */
-extern VsoSources vso_version_sources(const VsoStoredVersion *stored);
+extern VsoSources vso_stored_version_sources(const VsoStoredVersion *stored);
 
 /* Fills in all that belongs to a version, but for the rules.  "contract->version" names it. */
 extern bool vso_contract_compile(VsoContract *contract, bool exported);
 
 /* Reads and compiles a version that must exist. */
-extern VsoSchema *vso_version_compile(int32 contract, int32 version);
+extern VsoSchema *vso_stored_version_compile(int32 contract, int32 version);
 
 #endif

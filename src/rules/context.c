@@ -17,7 +17,7 @@
 
 typedef struct Search
 {
-	const VsoRuleSet *rules;
+	const VsoRuleSet *set;
 	List *given; /* of String */
 } Search;
 
@@ -33,7 +33,7 @@ name_not_given(const Search *search, const OpExpr *step)
 	if ((function != F_JSONB_OBJECT_FIELD && function != F_JSONB_OBJECT_FIELD_TEXT) ||
 		!vso_is_parameter(linitial(step->args)) || !IsA(lsecond(step->args), Const))
 		return NULL;
-	input = list_nth(search->rules->inputs, linitial_node(Param, step->args)->paramid - 1);
+	input = list_nth(search->set->inputs, linitial_node(Param, step->args)->paramid - 1);
 	name = lsecond(step->args);
 	if (input->variable != VSO_VAR_CTX || name->constisnull)
 		return NULL;
@@ -92,15 +92,15 @@ makes_untrue(const Search *search, const Node *node)
 }
 
 const char *
-vso_rules_missing_context(const VsoRuleSet *rules, List *given, const char **reader)
+vso_rules_missing_context(const VsoRuleSet *set, List *given, const char **reader)
 {
-	Search search = {rules, given};
+	Search search = {set, given};
 	const char *name = NULL;
 	ListCell *cell;
 
-	for (int i = 0; i < rules->nresources; i++)
+	for (int i = 0; i < set->nresources; i++)
 	{
-		const VsoResource *resource = &rules->resources[i];
+		const VsoResource *resource = &set->resources[i];
 
 		*reader = psprintf("resource \"%s\"", resource->spec.name);
 		for (int j = 0; j < resource->nwanted && !resource->optional; j++)
@@ -111,7 +111,7 @@ vso_rules_missing_context(const VsoRuleSet *rules, List *given, const char **rea
 	}
 	for (int kind = 0; kind < VSO_RULE_CONFIRM; kind++)
 	{
-		foreach (cell, rules->rules[kind])
+		foreach (cell, set->rules[kind])
 		{
 			const VsoRule *rule = lfirst(cell);
 

@@ -162,7 +162,7 @@ read_column(const VsoInput *input, const VsoRow *row)
 static NullableDatum
 read_input(const VsoInput *input, const VsoFrame *frame)
 {
-	const VsoRuleInput *given = &frame->given;
+	const VsoRuleArguments *given = &frame->given;
 
 	switch (input->variable)
 	{

@@ -31,7 +31,7 @@ typedef struct VsoInput
 /* Where the inputs come from, and those that have been read so far. */
 typedef struct VsoFrame
 {
-	VsoRuleInput given;
+	VsoRuleArguments given;
 	VsoValue item;
 	VsoRow **rows;		  /* by resource; NULL if it has no row */
 	ParamListInfo values; /* by input; ptype is invalid until it has been read */

@@ -21,13 +21,13 @@ typedef enum VsoRuleKind
 	VSO_RULE_CONFIRM
 } VsoRuleKind;
 
-typedef struct VsoRuleInput
+typedef struct VsoRuleArguments
 {
 	Jsonb *doc; /* has passed the schema */
 	Jsonb *context;
 	const char *principal;
 	bool lock; /* lock resources and read the latest data; else read the active snapshot */
-} VsoRuleInput;
+} VsoRuleArguments;
 
 /* Starts zeroed.  Each step appends to it, and returns false if it set "failure". */
 typedef struct VsoRuleOutcome
@@ -46,17 +46,17 @@ extern bool vso_rules_guard_execution(const VsoRuleSet *set);
  * A name that ctx must hold for any document to pass, and that is not among the Strings "given"; or
  * NULL if none is known.  "reader" gets the rule or resource that needs it, in words.
  */
-extern const char *vso_rules_missing_context(const VsoRuleSet *rules, List *given,
+extern const char *vso_rules_missing_context(const VsoRuleSet *set, List *given,
 											 const char **reader);
 
 /* When one of its confirm rules fires, as text: its expression, with its for_each and only_if. */
-extern const char *vso_rules_definition(const VsoRuleSet *set, const char *rule);
+extern const char *vso_rules_condition(const VsoRuleSet *set, const char *rule);
 
 /*
  * Finds the resources, in their fixed order.  A run holds nothing but memory, in the current
  * context.  An error in a resource's key is reported by the first step that needs the resource.
  */
-extern VsoRuleRun *vso_rules_begin(VsoRuleSet *set, const VsoRuleInput *input);
+extern VsoRuleRun *vso_rules_begin(VsoRuleSet *set, const VsoRuleArguments *given);
 
 /* Runs the rules of one kind.  A confirm rule that fires gives VSO_CONFIRMATION_REQUIRED. */
 extern bool vso_rules_check(VsoRuleRun *run, VsoRuleKind kind, VsoRuleOutcome *outcome);

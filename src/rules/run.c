@@ -175,15 +175,15 @@ fetch_rows(VsoRuleRun *run)
 }
 
 VsoRuleRun *
-vso_rules_begin(VsoRuleSet *set, const VsoRuleInput *input)
+vso_rules_begin(VsoRuleSet *set, const VsoRuleArguments *given)
 {
 	int ninputs = list_length(set->inputs);
 	VsoRuleRun *run = palloc0(sizeof(VsoRuleRun) + offsetof(ParamListInfoData, params) +
 							  ninputs * sizeof(ParamExternData));
 
 	run->set = set;
-	run->shield.latest = input->lock;
-	run->frame.given = *input;
+	run->shield.latest = given->lock;
+	run->frame.given = *given;
 	run->frame.memory = CurrentMemoryContext;
 	run->frame.values = (ParamListInfo) (run + 1);
 	run->frame.values->numParams = ninputs;

@@ -34,7 +34,7 @@ vso_rules_guard_execution(const VsoRuleSet *set)
 }
 
 const char *
-vso_rules_definition(const VsoRuleSet *set, const char *rule)
+vso_rules_condition(const VsoRuleSet *set, const char *rule)
 {
 	ListCell *cell;
 

@@ -1,6 +1,6 @@
 /*
- * ruleset.c
- *	  The rules and resources that apply to one version of a contract.
+ * rule_load.c
+ *	  Loading the rules and resources that apply to one version of a contract.
  */
 #include "postgres.h"
 
@@ -8,8 +8,8 @@
 #include "optimizer/optimizer.h"
 #include "utils/syscache.h"
 
+#include "registry/rule_load.h"
 #include "registry/rule_store.h"
-#include "registry/ruleset.h"
 #include "rules/set.h"
 
 static List *
@@ -32,7 +32,7 @@ find_faults(List *stored, const VsoScope *scope)
 }
 
 List *
-vso_ruleset_faults(const VsoContract *contract)
+vso_rules_faults(const VsoContract *contract)
 {
 	List *stored = vso_definitions_read(contract->id, contract->version, contract->owner);
 	VsoScope scope = vso_definitions_scope(stored, contract->schema);
@@ -41,7 +41,7 @@ vso_ruleset_faults(const VsoContract *contract)
 }
 
 void
-vso_ruleset_raise(const VsoContract *contract, List *faults)
+vso_rules_raise_faults(const VsoContract *contract, List *faults)
 {
 	StringInfoData detail;
 	ListCell *cell;
@@ -82,7 +82,7 @@ function_hashes(const VsoStoredDefinition *stored)
 }
 
 VsoLoadedRules
-vso_ruleset_load(const VsoContract *contract)
+vso_rules_load(const VsoContract *contract)
 {
 	List *stored = vso_definitions_read(contract->id, contract->version, contract->owner);
 	VsoScope scope = vso_definitions_scope(stored, contract->schema);
@@ -93,7 +93,7 @@ vso_ruleset_load(const VsoContract *contract)
 	if (loaded.faults != NIL)
 		return loaded;
 	foreach (cell, stored)
-		loaded.functions = list_concat(loaded.functions, function_hashes(lfirst(cell)));
+		loaded.function_hashes = list_concat(loaded.function_hashes, function_hashes(lfirst(cell)));
 	for_each_from (cell, stored, list_length(scope.resources))
 		rules = lappend(rules, &((VsoStoredDefinition *) lfirst(cell))->definition);
 	loaded.rules = vso_rules_bind(rules, &scope);

@@ -1,5 +1,5 @@
 /*
- * version_set.c
+ * spent_set.c
  *	  The integer versions that this transaction has spent and is to advance.
  *
  * A bulk load adds millions, so entries are packed end to end in one block, and chained into hash
@@ -17,7 +17,7 @@
 #include "utils/memutils.h"
 
 #include "base/compat.h"
-#include "execution/version_set.h"
+#include "execution/spent_set.h"
 
 /* Positions count words.  The first is left unused, so that 0 can end a chain. */
 typedef uint64 Word;
@@ -30,7 +30,7 @@ typedef struct Entry
 {
 	int64 version;
 	uint32 hash;
-	VsoVersionPosition older; /* the next in its bucket */
+	VsoSpentPosition older; /* the next in its bucket */
 	uint32 group;
 	uint32 key_length;
 	ItemPointerData tid;
@@ -41,18 +41,18 @@ typedef struct Entry
 typedef struct Mark
 {
 	SubTransactionId subtransaction;
-	VsoVersionPosition position;
+	VsoSpentPosition position;
 	struct Mark *outer;
 } Mark;
 
-typedef struct VersionSet
+typedef struct SpentSet
 {
 	Word *words;
 	Size capacity;
-	VsoVersionPosition end;
-	VsoVersionPosition taken;
+	VsoSpentPosition end;
+	VsoSpentPosition taken;
 
-	VsoVersionPosition *buckets;
+	VsoSpentPosition *buckets;
 	Size nbuckets; /* a power of two */
 	Size nentries;
 
@@ -60,12 +60,12 @@ typedef struct VersionSet
 	Mark *mark;
 	StringInfoData packed; /* the key last looked for or added */
 	MemoryContextCallback on_end;
-} VersionSet;
+} SpentSet;
 
-static VersionSet *set;
+static SpentSet *set;
 
 static inline Entry *
-entry_at(VsoVersionPosition position)
+entry_at(VsoSpentPosition position)
 {
 	return (Entry *) (set->words + position);
 }
@@ -76,24 +76,24 @@ entry_words(Size key_length)
 	return (offsetof(Entry, key) + key_length + sizeof(Word) - 1) / sizeof(Word);
 }
 
-static inline VsoVersionPosition
-position_after(VsoVersionPosition position)
+static inline VsoSpentPosition
+position_after(VsoSpentPosition position)
 {
 	return position + entry_words(entry_at(position)->key_length);
 }
 
-static inline VsoVersionPosition *
+static inline VsoSpentPosition *
 bucket_of(uint32 hash)
 {
 	return &set->buckets[hash & (set->nbuckets - 1)];
 }
 
 static void
-cut_off(VsoVersionPosition end)
+cut_off(VsoSpentPosition end)
 {
-	for (VsoVersionPosition at = end; at < set->end; at = position_after(at))
+	for (VsoSpentPosition at = end; at < set->end; at = position_after(at))
 	{
-		VsoVersionPosition *bucket = bucket_of(entry_at(at)->hash);
+		VsoSpentPosition *bucket = bucket_of(entry_at(at)->hash);
 
 		while (*bucket >= end)
 			*bucket = entry_at(*bucket)->older;
@@ -133,7 +133,7 @@ static void
 create_set(void)
 {
 	static bool registered;
-	VersionSet *created = palloc0(sizeof(VersionSet));
+	SpentSet *created = palloc0(sizeof(SpentSet));
 
 	if (!registered)
 		RegisterSubXactCallback(end_subtransaction, NULL);
@@ -143,7 +143,7 @@ create_set(void)
 	created->words = palloc(INITIAL_WORDS * sizeof(Word));
 	created->end = created->taken = FIRST_POSITION;
 	created->nbuckets = INITIAL_BUCKETS;
-	created->buckets = palloc0(INITIAL_BUCKETS * sizeof(VsoVersionPosition));
+	created->buckets = palloc0(INITIAL_BUCKETS * sizeof(VsoSpentPosition));
 	initStringInfo(&created->packed);
 	created->on_end.func = end_transaction;
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &created->on_end);
@@ -208,7 +208,7 @@ unpack(const char *packed, VsoVersionId *id)
 }
 
 bool
-vso_version_set_has(const VsoVersionId *id)
+vso_spent_set_has(const VsoVersionId *id)
 {
 	int64 version;
 	uint32 hash;
@@ -217,10 +217,10 @@ vso_version_set_has(const VsoVersionId *id)
 		return false;
 
 	hash = pack(id, version);
-	for (VsoVersionPosition at = *bucket_of(hash); at != 0; at = entry_at(at)->older)
+	for (VsoSpentPosition at = *bucket_of(hash); at != 0; at = entry_at(at)->older)
 	{
 		const Entry *entry = entry_at(at);
-		const VsoVersionGroup *group = list_nth(set->groups, entry->group);
+		const VsoSpentGroup *group = list_nth(set->groups, entry->group);
 
 		if (entry->hash == hash && entry->version == version &&
 			entry->key_length == set->packed.len &&
@@ -231,10 +231,10 @@ vso_version_set_has(const VsoVersionId *id)
 	return false;
 }
 
-static const VsoVersionGroup *
+static const VsoSpentGroup *
 group_for(const VsoVersionId *id, const VsoRow *row, int32 contract)
 {
-	VsoVersionGroup *group;
+	VsoSpentGroup *group;
 
 	for (int i = list_length(set->groups) - 1; i >= 0; i--)
 	{
@@ -244,21 +244,21 @@ group_for(const VsoVersionId *id, const VsoRow *row, int32 contract)
 			return group;
 	}
 
-	group = palloc(sizeof(VsoVersionGroup));
-	*group = (VsoVersionGroup){.number = list_length(set->groups),
-							   .source = row->source,
-							   .contract = contract,
-							   .leaf = row->place.leaf,
-							   .file = row->place.file,
-							   .kind = *id};
+	group = palloc(sizeof(VsoSpentGroup));
+	*group = (VsoSpentGroup){.number = list_length(set->groups),
+							 .source = row->source,
+							 .contract = contract,
+							 .leaf = row->place.leaf,
+							 .file = row->place.file,
+							 .kind = *id};
 	set->groups = lappend(set->groups, group);
 	return group;
 }
 
 static void
-link_entry(VsoVersionPosition position)
+link_entry(VsoSpentPosition position)
 {
-	VsoVersionPosition *bucket = bucket_of(entry_at(position)->hash);
+	VsoSpentPosition *bucket = bucket_of(entry_at(position)->hash);
 
 	entry_at(position)->older = *bucket;
 	*bucket = position;
@@ -283,14 +283,14 @@ make_room(Size words)
 
 	if (set->nentries >= set->nbuckets)
 	{
-		VsoVersionPosition *buckets = MemoryContextAllocExtended(
-			TopTransactionContext, 2 * set->nbuckets * sizeof(VsoVersionPosition),
+		VsoSpentPosition *buckets = MemoryContextAllocExtended(
+			TopTransactionContext, 2 * set->nbuckets * sizeof(VsoSpentPosition),
 			MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
 
 		pfree(set->buckets);
 		set->buckets = buckets;
 		set->nbuckets *= 2;
-		for (VsoVersionPosition at = FIRST_POSITION; at < set->end; at = position_after(at))
+		for (VsoSpentPosition at = FIRST_POSITION; at < set->end; at = position_after(at))
 			link_entry(at);
 	}
 }
@@ -308,10 +308,10 @@ mark_subtransaction(void)
 }
 
 void
-vso_version_set_add(const VsoVersionId *id, const VsoRow *row, int32 contract)
+vso_spent_set_add(const VsoVersionId *id, const VsoRow *row, int32 contract)
 {
 	MemoryContext caller_context = MemoryContextSwitchTo(TopTransactionContext);
-	const VsoVersionGroup *group;
+	const VsoSpentGroup *group;
 	int64 version;
 	uint32 hash;
 	Entry *entry;
@@ -340,13 +340,13 @@ vso_version_set_add(const VsoVersionId *id, const VsoRow *row, int32 contract)
 }
 
 bool
-vso_version_set_is_pending(void)
+vso_spent_set_is_pending(void)
 {
 	return set != NULL && set->taken < set->end;
 }
 
 int
-vso_version_set_take(VsoVersionPosition *start, VsoVersionPosition *end)
+vso_spent_set_take(VsoSpentPosition *start, VsoSpentPosition *end)
 {
 	Assert(!IsSubTransaction());
 	*start = set->taken;
@@ -354,8 +354,8 @@ vso_version_set_take(VsoVersionPosition *start, VsoVersionPosition *end)
 	return list_length(set->groups);
 }
 
-const VsoVersionGroup *
-vso_version_set_next(VsoVersionPosition *position)
+const VsoSpentGroup *
+vso_spent_set_next(VsoSpentPosition *position)
 {
 	const Entry *entry = entry_at(*position);
 
@@ -364,11 +364,11 @@ vso_version_set_next(VsoVersionPosition *position)
 }
 
 void
-vso_version_set_read(VsoVersionPosition position, VsoVersionId *id, ItemPointer tid)
+vso_spent_set_read(VsoSpentPosition position, VsoVersionId *id, ItemPointer tid)
 {
 	const Entry *entry = entry_at(position);
 
-	*id = ((VsoVersionGroup *) list_nth(set->groups, entry->group))->kind;
+	*id = ((VsoSpentGroup *) list_nth(set->groups, entry->group))->kind;
 	unpack(entry->key, id);
 	id->version = id->type == INT8OID	? Int64GetDatum(entry->version)
 				  : id->type == INT4OID ? Int32GetDatum(entry->version)

@@ -1,13 +1,13 @@
 /*
- * ruleset.h
- *	  The rules and resources that apply to one version of a contract.
+ * rule_load.h
+ *	  Loading the rules and resources that apply to one version of a contract.
  *
  * A rule is parsed once, when it is added, and fits any version that gives the fields it reads the
  * same types.  So registering a version binds nothing: whether the rules fit is found at load.
  * Nothing here runs users' code or checks the current user's privileges.
  */
-#ifndef VSO_RULESET_H
-#define VSO_RULESET_H
+#ifndef VSO_RULE_LOAD_H
+#define VSO_RULE_LOAD_H
 
 #include "registry/contract.h"
 
@@ -15,19 +15,20 @@ typedef struct VsoLoadedRules
 {
 	VsoRuleSet *rules; /* NULL if there are faults */
 	List *faults;
-	List
-		*functions; /* PROCOID hashes of those that hold or serve them; a change makes this stale */
+
+	/* In the PROCOID cache, of the functions that hold or serve them; a change makes this stale. */
+	List *function_hashes;
 } VsoLoadedRules;
 
 /*
  * Loads into the current memory context, which must last as long as the result is used.  Reads the
  * contract's id, owner, version and schema.
  */
-extern VsoLoadedRules vso_ruleset_load(const VsoContract *contract);
+extern VsoLoadedRules vso_rules_load(const VsoContract *contract);
 
 /* A sentence for each rule or resource that does not fit the version, or was lost to CASCADE. */
-extern List *vso_ruleset_faults(const VsoContract *contract);
+extern List *vso_rules_faults(const VsoContract *contract);
 
-extern void vso_ruleset_raise(const VsoContract *contract, List *faults);
+extern void vso_rules_raise_faults(const VsoContract *contract, List *faults);
 
 #endif
