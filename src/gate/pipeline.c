@@ -254,7 +254,7 @@ check_rules(Judgement *j, VsoRuleRun *run, VsoRuleKind kind)
 	VsoGate gate = kind == VSO_RULE_SEMANTIC ? VSO_GATE_SEMANTIC : VSO_GATE_EXECUTION;
 	VsoRuleOutcome outcome = {0};
 
-	(void) vso_rules_check(run, kind, &outcome);
+	vso_rules_check(run, kind, &outcome);
 	if (outcome.failure == VSO_CONFIRMATION_REQUIRED)
 	{
 		j->fired = outcome.errors;
@@ -272,7 +272,7 @@ check_found(Judgement *j, VsoRuleRun *run)
 {
 	VsoRuleOutcome outcome = {0};
 
-	(void) vso_rules_check_found(run, &outcome);
+	vso_rules_check_found(run, &outcome);
 	return accept_outcome(j, VSO_GATE_SEMANTIC, &outcome);
 }
 

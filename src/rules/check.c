@@ -45,12 +45,19 @@ guards_a_row(const VsoRule *rule)
 	return rule->kind == VSO_RULE_AUTHORIZE && rule->needs_row;
 }
 
+/* Does a finding point at the current element, and not at the whole array? */
+static bool
+names_element(const Step *step, const VsoRule *rule)
+{
+	return step->item_number >= 0 && !guards_a_row(rule);
+}
+
 static const char *
 element_path(const Step *step, const VsoRule *rule)
 {
 	if (rule->for_each == NULL)
 		return "";
-	if (step->item_number < 0 || guards_a_row(rule))
+	if (!names_element(step, rule))
 		return rule->for_each;
 	return psprintf("%s/%d", rule->for_each, step->item_number);
 }
@@ -61,8 +68,8 @@ rule_finding(const Step *step, const VsoRule *rule, const char *message)
 	const char *path = rule->path;
 
 	if (rule->for_each != NULL)
-		path = psprintf("%s%s", element_path(step, rule),
-						step->item_number < 0 || guards_a_row(rule) ? "" : rule->path);
+		path =
+			psprintf("%s%s", element_path(step, rule), names_element(step, rule) ? rule->path : "");
 	return (VsoFinding){
 		.path = path, .declared_path = path, .rule = rule->name, .message = message};
 }
@@ -287,7 +294,7 @@ name_rule(void *arg)
 		errcontext("vso rule \"%s\"", step->rule->name);
 }
 
-bool
+void
 vso_rules_check(VsoRuleRun *run, VsoRuleKind kind, VsoRuleOutcome *outcome)
 {
 	Step step;
@@ -295,7 +302,7 @@ vso_rules_check(VsoRuleRun *run, VsoRuleKind kind, VsoRuleOutcome *outcome)
 	VsoRuleError error;
 
 	if (run->set->rules[kind] == NIL)
-		return true;
+		return;
 
 	step = (Step){run, outcome, kind, run->set->rules[kind]};
 	error_context_stack = &callback;
@@ -309,5 +316,4 @@ vso_rules_check(VsoRuleRun *run, VsoRuleKind kind, VsoRuleOutcome *outcome)
 
 	if (step.item_memory != NULL)
 		MemoryContextDelete(step.item_memory);
-	return outcome->failure == VSO_OK;
 }

@@ -79,11 +79,10 @@ check_class(const char *name)
 {
 	VsoFailure failure;
 
-	if (name == NULL || (strcmp(name, "ok") != 0 && !vso_failure_by_name(name, &failure)))
+	if (name == NULL || !vso_failure_by_name(name, &failure))
 		return;
-	if (strcmp(name, "ok") == 0 ||
-		(failure != VSO_RULE_VIOLATION && failure != VSO_NOT_FOUND && failure != VSO_UNAUTHORIZED &&
-		 failure != VSO_PRECONDITION_FAILED))
+	if (failure != VSO_RULE_VIOLATION && failure != VSO_NOT_FOUND && failure != VSO_UNAUTHORIZED &&
+		failure != VSO_PRECONDITION_FAILED)
 		ereport(ERROR, errcode(ERRCODE_RESERVED_NAME),
 				errmsg("failure class \"%s\" has a meaning of its own", name),
 				errhint("Choose another name, such as wrong_currency."));

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
@@ -19,7 +20,6 @@
 #include "json/value.h"
 #include "rules/inspect.h"
 #include "rules/parse.h"
-#include "rules/plain.h"
 #include "rules/shield.h"
 
 typedef struct Walk
@@ -68,7 +68,7 @@ may_read_world(Oid function, void *unused)
 
 	if (func_volatile(function) != PROVOLATILE_STABLE)
 		return func_volatile(function) == PROVOLATILE_VOLATILE;
-	return !vso_is_built_in(function) || get_func_nargs(function) == 0 ||
+	return function >= FirstUnpinnedObjectId || get_func_nargs(function) == 0 ||
 		   (strcmp(name, "age") == 0 && get_func_nargs(function) == 1) ||
 		   strncmp(name, "current_", 8) == 0 || strncmp(name, "has_", 4) == 0 ||
 		   strncmp(name, "pg_", 3) == 0;

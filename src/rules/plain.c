@@ -21,12 +21,6 @@
 
 #include "rules/plain.h"
 
-bool
-vso_is_built_in(Oid function)
-{
-	return function < FirstUnpinnedObjectId;
-}
-
 static bool
 is_plain_type(Oid type)
 {

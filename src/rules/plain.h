@@ -13,7 +13,4 @@
  */
 extern bool vso_is_plain(Node *expr);
 
-/* Did it come with PostgreSQL? */
-extern bool vso_is_built_in(Oid function);
-
 #endif

@@ -130,7 +130,7 @@ choose_key(const VsoRowSpec *spec, Relation rel)
 static void
 refuse_owner(const VsoRowSpec *spec, Relation rel, const char *privilege, AttrNumber column)
 {
-	const char *owner = GetUserNameFromId(spec->owner, false);
+	const char *owner = GetUserNameFromId(spec->sandbox->owner, false);
 
 	ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 			errmsg("permission denied for table %s", RelationGetRelationName(rel)),
@@ -148,22 +148,25 @@ static void
 check_privileges(const VsoRowSource *source, Relation rel, bool locking)
 {
 	const VsoRowSpec *spec = &source->spec;
-	AclMode held = pg_class_aclmask(spec->relid, spec->owner, ACL_SELECT | ACL_UPDATE, ACLMASK_ALL);
+	AclMode held =
+		pg_class_aclmask(spec->relid, spec->sandbox->owner, ACL_SELECT | ACL_UPDATE, ACLMASK_ALL);
 	int column = -1;
 
 	while (!(held & ACL_SELECT) && (column = bms_next_member(source->selected, column)) >= 0)
 	{
-		if (pg_attribute_aclcheck(spec->relid, column, spec->owner, ACL_SELECT) != ACLCHECK_OK)
+		if (pg_attribute_aclcheck(spec->relid, column, spec->sandbox->owner, ACL_SELECT) !=
+			ACLCHECK_OK)
 			refuse_owner(spec, rel, "SELECT", column);
 	}
 
 	if (!locking || (held & ACL_UPDATE))
 		return;
-	if (spec->advance && pg_attribute_aclcheck(spec->relid, spec->version_column, spec->owner,
-											   ACL_UPDATE) != ACLCHECK_OK)
+	if (spec->advance && pg_attribute_aclcheck(spec->relid, spec->version_column,
+											   spec->sandbox->owner, ACL_UPDATE) != ACLCHECK_OK)
 		refuse_owner(spec, rel, "UPDATE", spec->version_column);
 	if (spec->lock != VSO_LOCK_NONE &&
-		pg_attribute_aclcheck_all(spec->relid, spec->owner, ACL_UPDATE, ACLMASK_ANY) != ACLCHECK_OK)
+		pg_attribute_aclcheck_all(spec->relid, spec->sandbox->owner, ACL_UPDATE, ACLMASK_ANY) !=
+			ACLCHECK_OK)
 		refuse_owner(spec, rel, "UPDATE", InvalidAttrNumber);
 }
 
@@ -327,7 +330,7 @@ bool
 vso_row_is_secured(const VsoRowSource *source, Relation rel)
 {
 	return rel->rd_rel->relrowsecurity &&
-		   check_enable_rls(source->spec.relid, source->spec.owner, true) == RLS_ENABLED;
+		   check_enable_rls(source->spec.relid, source->spec.sandbox->owner, true) == RLS_ENABLED;
 }
 
 static bool

@@ -24,8 +24,7 @@ typedef struct VsoRowSpec
 {
 	const char *name; /* the resource's */
 	Oid relid;
-	Oid owner;				   /* whose privileges and row security apply */
-	const VsoSandbox *sandbox; /* for the table's policies and triggers; must outlive the source */
+	const VsoSandbox *sandbox; /* its owner's privileges and policies apply; outlives the source */
 	int nkeys;
 	AttrNumber *key_columns;
 	Bitmapset *read_columns;   /* the others that rules read */

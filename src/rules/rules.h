@@ -29,7 +29,7 @@ typedef struct VsoRuleArguments
 	bool lock; /* lock resources and read the latest data; else read the active snapshot */
 } VsoRuleArguments;
 
-/* Starts zeroed.  Each step appends to it, and returns false if it set "failure". */
+/* Starts zeroed.  Each step appends to it. */
 typedef struct VsoRuleOutcome
 {
 	VsoFailure failure;
@@ -59,10 +59,10 @@ extern const char *vso_rules_condition(const VsoRuleSet *set, const char *rule);
 extern VsoRuleRun *vso_rules_begin(VsoRuleSet *set, const VsoRuleArguments *given);
 
 /* Runs the rules of one kind.  A confirm rule that fires gives VSO_CONFIRMATION_REQUIRED. */
-extern bool vso_rules_check(VsoRuleRun *run, VsoRuleKind kind, VsoRuleOutcome *outcome);
+extern void vso_rules_check(VsoRuleRun *run, VsoRuleKind kind, VsoRuleOutcome *outcome);
 
 /* Gives VSO_NOT_FOUND if a resource that is not optional has no row. */
-extern bool vso_rules_check_found(VsoRuleRun *run, VsoRuleOutcome *outcome);
+extern void vso_rules_check_found(VsoRuleRun *run, VsoRuleOutcome *outcome);
 
 /* The VsoRow of each resource that was found. */
 extern List *vso_rules_rows(const VsoRuleRun *run);

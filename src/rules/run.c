@@ -261,7 +261,7 @@ vso_lookup_check(const VsoRuleRun *run, int number, VsoRuleOutcome *outcome)
 	return false;
 }
 
-bool
+void
 vso_rules_check_found(VsoRuleRun *run, VsoRuleOutcome *outcome)
 {
 	for (int i = 0; i < run->set->nresources; i++)
@@ -273,5 +273,4 @@ vso_rules_check_found(VsoRuleRun *run, VsoRuleOutcome *outcome)
 							 resource_finding(resource, psprintf("resource \"%s\" was not found",
 																 resource->spec.name)));
 	}
-	return outcome->failure == VSO_OK;
 }

@@ -111,7 +111,6 @@ bind_resource(VsoRuleSet *set, VsoResource *resource, const VsoDefinition *defin
 	*spec = (VsoRowSpec){
 		.name = definition->name,
 		.relid = get_typ_typrelid(vso_resource_type(definition)),
-		.owner = definition->sandbox->owner,
 		.sandbox = definition->sandbox,
 		.nkeys = resource->nwanted - (vso_option(definition, "version_column") != NULL),
 		.key_columns = palloc(resource->nwanted * sizeof(AttrNumber)),
