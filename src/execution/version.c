@@ -7,6 +7,9 @@
  * this transaction's later requests.  In every other case it is recorded in a table with a unique
  * index.  A request looks in both places, since contracts that share a row may treat it in
  * different ways.
+ *
+ * In this folder a version is a row's, not a contract's.  version_id.c names one, spent_set.c is
+ *the note in memory and version_record.c the table; advance_hook.c has advance.c run at commit.
  */
 #include "postgres.h"
 

@@ -114,8 +114,7 @@ vso_columns_prepare(const VsoGuard *guard)
 	return columns;
 }
 
-/* What to_jsonb() gives under the default settings in UTC.  Returns false where that would raise.
- */
+/* What to_jsonb() gives under the default settings in UTC; false where that would raise. */
 static bool
 context_value(Oid type, FmgrInfo *to_jsonb, Datum value, JsonbValue *result)
 {

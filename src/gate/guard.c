@@ -10,6 +10,10 @@
  *
  * The arguments are only text.  The third trigger's column list makes PostgreSQL follow renames,
  * map columns into partitions and refuse to drop or retype them.
+ *
+ * attach.c creates these triggers and guard_list.c shows them.  When one fires, trigger.c gets its
+ * guard from prepared.c and has columns.c make a request of the row for pipeline.c.  A rejected row
+ * may go to quarantine.c, from where release.c brings it back.
  */
 #include "postgres.h"
 

@@ -16,8 +16,7 @@ extern VsoRelease *vso_release_for(const VsoGuard *guard, Oid table);
 /* The principal whose request it still is, or NULL if the row has been corrected. */
 extern const char *vso_release_principal(const VsoRelease *release, bool *delegated);
 
-/* Makes a correction that the row could not carry, since it does not parse, the request's output.
- */
+/* If a correction does not parse, the row could not carry it: makes it the request's output. */
 extern void vso_release_output(const VsoRelease *release, VsoRequest *request);
 
 /* Hands over the verdict.  The guard then leaves a rejected row out, and does nothing more. */

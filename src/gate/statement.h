@@ -24,8 +24,7 @@ typedef struct VsoStatement
 
 extern void vso_statement_init(void);
 
-/* The statement that keeps its triggers' state in this memory context.  It ends with the context.
- */
+/* The statement that keeps its triggers' state in this memory context, and ends with it. */
 extern VsoStatement *vso_statement(MemoryContext context);
 
 /* Ends it sooner, if there is one. */

@@ -49,8 +49,7 @@ typedef struct Entry
 	pg_uuid_t audit_id; /* if REVOCABLE */
 } Entry;
 
-/* Entries never change until the tally is settled, so a copy of this is all that a rollback needs.
- */
+/* Entries never change until the tally is settled, so a rollback needs only a copy of this. */
 typedef struct Tally
 {
 	uint64 sum;

@@ -147,8 +147,7 @@ vso_verdict_row(const VsoRequest *request, const VsoVerdict *verdict, TupleDesc 
 	return HeapTupleGetDatum(heap_form_tuple(desc, values, nulls));
 }
 
-/* For a row returned alone, or with its descriptor, the executor would copy and check that again.
- */
+/* Fills a tuplestore and sets no descriptor, or the executor would copy and check one each call. */
 void
 vso_verdict_return(const VsoRequest *request, const VsoVerdict *verdict, TupleDesc desc,
 				   ReturnSetInfo *set)

@@ -63,8 +63,8 @@ add_reference(List **references, const char *uri, const text *source)
 }
 
 /*
- * Whoever may see a version may see the copies that it holds, so
- * only a contract that is named for the first time needs a privilege.
+ * Whoever may see a version may see the copies that it holds, so only a contract that is named for
+ * the first time needs a privilege.
  */
 const Jsonb *
 vso_reference_resolve(const char *uri, void *arg)

@@ -1,6 +1,6 @@
 /*
  * review.c
- *	  Comparing schemas: vso.diff(), and the faults for which review.sql refuses a version.
+ *	  vso.diff(), and the faults for which review.sql refuses to register or activate a version.
  */
 #include "postgres.h"
 

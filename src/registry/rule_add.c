@@ -299,8 +299,7 @@ lock_contract(Addition *add, NullableDatum contract, NullableDatum versions)
 	add->versions = vso_rows_value(&rows, 0, 3);
 }
 
-/* Both functions take the contract, then the arguments of "options" (the name first), then
- * versions. */
+/* Both functions take the contract, the arguments of "options" (name first), and versions. */
 static bool
 add_definition(FunctionCallInfo fcinfo, VsoQuery *options, bool is_resource)
 {

@@ -7,6 +7,7 @@
 
 #include "nodes/parsenodes.h"
 
+/* Takes a definition's body, and gives the function's. */
 extern Query *vso_body_wrap(List *body);
 
 /* Takes prosqlbody and proargtypes.  NIL if the function is not of that form. */

@@ -29,6 +29,7 @@ extern VsoLoadedRules vso_rules_load(const VsoContract *contract);
 /* A sentence for each rule or resource that does not fit the version, or was lost to CASCADE. */
 extern List *vso_rules_faults(const VsoContract *contract);
 
+/* Raises the error for calling a version that has such faults. */
 extern void vso_rules_raise_faults(const VsoContract *contract, List *faults);
 
 #endif

@@ -2,8 +2,8 @@
  * stored.h
  *	  Reading contracts and their versions from vso's tables.
  *
- * These check no privilege, see the latest committed data and the transaction's own, and allocate
- * in the current context.
+ * These see the latest committed data and the transaction's own, and allocate in the current
+ * context.  Only vso_contract_find() checks a privilege.
  */
 #ifndef VSO_STORED_H
 #define VSO_STORED_H

@@ -40,8 +40,7 @@ typedef struct VsoFrame
 	const VsoInput *reading; /* after an error: the field that is not of its type, or NULL */
 } VsoFrame;
 
-/* Makes sure that the frame has the input's value.  Raises a data exception if that is ill-typed.
- */
+/* Gives the frame the input's value, if it lacks it.  An ill-typed one raises a data exception. */
 extern void vso_input_read(const VsoInput *input, VsoFrame *frame, ParamExternData *value);
 
 /* What a field must be, for a message: "a date such as 2025-01-31". */

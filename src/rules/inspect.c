@@ -205,8 +205,7 @@ is_field(const VsoDefinition *rule, Node *node, VsoParameter *field)
 	}
 }
 
-/* Is the node <something> @> '{"name": true}', or the same with false?  If so, says of which field.
- */
+/* Is the node <something> @> '{"name": true}', or false?  If so, says of which field. */
 static bool
 is_containment(const VsoDefinition *rule, Node *node, VsoParameter *field, bool *wanted)
 {
