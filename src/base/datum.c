@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "utils/array.h"
 #include "utils/lsyscache.h"
 
 #include "base/datum.h"

@@ -6,7 +6,7 @@
 #define VSO_DATUM_H
 
 #include "catalog/pg_type.h"
-#include "utils/array.h"
+#include "nodes/pg_list.h"
 #include "utils/builtins.h"
 
 /* Each takes a type that is not a domain. */

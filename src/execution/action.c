@@ -6,7 +6,6 @@
 
 #include "miscadmin.h"
 #include "port/pg_bswap.h"
-#include "utils/builtins.h"
 #include "utils/timestamp.h"
 
 #include "base/limits.h"

@@ -14,7 +14,6 @@
 #include "miscadmin.h"
 #include "utils/timestamp.h"
 
-#include "base/compat.h"
 #include "base/datum.h"
 #include "base/table.h"
 #include "json/push.h"

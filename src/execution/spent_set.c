@@ -13,7 +13,6 @@
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "lib/stringinfo.h"
-#include "utils/datum.h"
 #include "utils/memutils.h"
 
 #include "base/compat.h"

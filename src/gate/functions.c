@@ -9,11 +9,9 @@
 #include "catalog/pg_type.h"
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "base/argument.h"
-#include "base/compat.h"
 #include "base/quiet.h"
 #include "provider/output.h"
 #include "gate/recheck.h"

@@ -6,10 +6,7 @@
 
 #include "access/relation.h"
 #include "catalog/pg_inherits.h"
-#include "catalog/pg_type.h"
 #include "funcapi.h"
-#include "utils/array.h"
-#include "utils/builtins.h"
 #include "utils/tuplestore.h"
 
 #include "base/datum.h"

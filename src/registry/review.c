@@ -4,13 +4,10 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "funcapi.h"
-#include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/tuplestore.h"
 
-#include "base/compat.h"
 #include "base/datum.h"
 #include "schema/review.h"
 #include "registry/reference.h"

@@ -24,7 +24,6 @@
 #include "rewrite/rewriteManip.h"
 #include "storage/proc.h"
 #include "tcop/tcopprot.h"
-#include "utils/datum.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 

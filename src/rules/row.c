@@ -13,7 +13,6 @@
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/catalog.h"
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -24,7 +23,6 @@
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
 
-#include "base/compat.h"
 #include "base/datum.h"
 #include "base/relation.h"
 #include "rules/row.h"

@@ -5,7 +5,6 @@
 #ifndef VSO_ROW_H
 #define VSO_ROW_H
 
-#include "access/htup.h"
 #include "access/tupdesc.h"
 #include "nodes/bitmapset.h"
 

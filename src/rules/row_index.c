@@ -28,7 +28,6 @@
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
 
-#include "base/compat.h"
 #include "base/relation.h"
 #include "rules/row_index.h"
 
