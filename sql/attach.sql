@@ -34,6 +34,7 @@ SELECT vso.attach('t', 'body', 'attached@2', 'warn', key_column => 'k');
 SELECT relation, column_name, contract, mode, in_force, on_duplicate FROM vso.guards WHERE relation = 't'::regclass;
 INSERT INTO t VALUES ('a', '{"n": 1}');
 SELECT version, guard_mode, ok FROM vso.audit WHERE contract = 'attached' ORDER BY at;
+SELECT vso.detach('t', 'body', 'warning');
 SELECT vso.detach('t', 'body', 'warn');
 
 -- The view says when rows can get past.

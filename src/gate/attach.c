@@ -402,19 +402,23 @@ vso_sql_detach(PG_FUNCTION_ARGS)
 	Relation rel = open_own_table(fcinfo);
 	Oid relid = RelationGetRelid(rel);
 	const char *column = vso_text_argument(fcinfo, ARG_COLUMN);
-	const char *mode = vso_text_argument(fcinfo, 2);
+	const char *mode_name = vso_text_argument(fcinfo, 2);
+	VsoGuardMode mode = VSO_MODE_REJECT;
 	bool exists = attnameAttNum(rel, column, false) > 0;
 	List *guards = vso_guards_of(rel);
 	bool dropped = false;
 	ListCell *cell;
+
+	if (mode_name != NULL && !vso_guard_mode_by_name(mode_name, &mode))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("mode \"%s\" is unknown", mode_name), errhint(VSO_MODES_HINT));
 
 	table_close(rel, NoLock);
 	foreach (cell, guards)
 	{
 		const VsoGuard *guard = lfirst(cell);
 
-		if (guards_column(guard, column) &&
-			(mode == NULL || strcmp(mode, vso_guard_mode_names[guard->mode]) == 0))
+		if (guards_column(guard, column) && (mode_name == NULL || guard->mode == mode))
 		{
 			drop_guard(guard, relid);
 			dropped = true;

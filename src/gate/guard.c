@@ -80,19 +80,18 @@ option_value(const char *argument, const char *option)
 	return strncmp(argument, option, len) == 0 && argument[len] == '=' ? argument + len + 1 : NULL;
 }
 
-static bool
-parse_mode(VsoGuard *guard, const char *value)
+bool
+vso_guard_mode_by_name(const char *name, VsoGuardMode *mode)
 {
-	for (int mode = 0; mode < lengthof(vso_guard_mode_names); mode++)
+	for (int i = 0; i < lengthof(vso_guard_mode_names); i++)
 	{
-		if (strcmp(value, vso_guard_mode_names[mode]) == 0)
+		if (strcmp(name, vso_guard_mode_names[i]) == 0)
 		{
-			guard->mode = (VsoGuardMode) mode;
+			*mode = (VsoGuardMode) i;
 			return true;
 		}
 	}
-	return fault(guard, psprintf("mode \"%s\" is unknown", value),
-				 "The modes are reject, quarantine and warn.");
+	return false;
 }
 
 static bool
@@ -109,7 +108,8 @@ parse_option(VsoGuard *guard, const char *argument)
 		}
 	}
 	if ((value = option_value(argument, "mode")) != NULL)
-		return parse_mode(guard, value);
+		return vso_guard_mode_by_name(value, &guard->mode) ||
+			   fault(guard, psprintf("mode \"%s\" is unknown", value), VSO_MODES_HINT);
 	if ((value = option_value(argument, "on_duplicate")) != NULL)
 	{
 		guard->skip_duplicates = strcmp(value, "skip") == 0;

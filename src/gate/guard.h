@@ -15,6 +15,8 @@ typedef enum VsoGuardMode
 	VSO_MODE_WARN
 } VsoGuardMode;
 
+#define VSO_MODES_HINT "The modes are reject, quarantine and warn."
+
 /* What a column is to a guard.  Only the last can be given to several. */
 typedef enum VsoColumnUse
 {
@@ -54,6 +56,8 @@ typedef struct VsoGuard
 
 extern const char *const vso_guard_mode_names[];
 extern const char *const vso_column_option_names[];
+
+extern bool vso_guard_mode_by_name(const char *name, VsoGuardMode *mode);
 
 /* The guard that these arguments of vso.guard() would make.  Never raises on bad ones. */
 extern VsoGuard *vso_guard_propose(Relation rel, int nargs, char **args);
