@@ -20,6 +20,7 @@
 #include "utils/acl.h"
 
 #define vso_heap_update simple_heap_update
+#define rd_firstRelfilelocatorSubid rd_firstRelfilenodeSubid
 #define build_attrmap_by_name(from, to, missing_ok) (build_attrmap_by_name)(from, to)
 
 /* For tables and for schemas only. */

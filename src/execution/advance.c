@@ -26,6 +26,7 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "base/compat.h"
 #include "base/relation.h"
 #include "execution/advance.h"
 #include "execution/spent_set.h"
@@ -36,7 +37,7 @@ typedef struct Leaf
 {
 	bool opened;
 	VsoRowHit row;		/* its "leaf" is NULL if the group's places mean nothing any more */
-	TableScanDesc scan; /* for following a row's updates */
+	TableScanDesc scan; /* for following a row's updates; begun on first use */
 
 	/* Set up when the first row is to be advanced; NULL if that takes a statement. */
 	bool examined;
@@ -80,7 +81,6 @@ open_leaf(Pass *pass, Leaf *leaf, const VsoSpentGroup *group)
 		leaf->row.leaf = rel;
 		leaf->row.map = vso_row_map(group->kind.table, vso_row_table(rel));
 		leaf->row.slot = table_slot_create(rel, &pass->estate->es_tupleTable);
-		leaf->scan = table_beginscan_tid(rel, SnapshotSelf);
 	}
 	else if (rel != NULL)
 		table_close(rel, NoLock);
@@ -93,22 +93,44 @@ close_leaf(Leaf *leaf)
 {
 	if (leaf->target != NULL)
 		ExecCloseIndices(leaf->target);
-	if (leaf->row.leaf != NULL)
-	{
+	if (leaf->scan != NULL)
 		table_endscan(leaf->scan);
+	if (leaf->row.leaf != NULL)
 		table_close(leaf->row.leaf, NoLock);
+}
+
+/* Beginning a scan takes a system call, which a single admission can usually do without. */
+static TableScanDesc
+leaf_scan(Leaf *leaf)
+{
+	if (leaf->scan == NULL)
+	{
+		MemoryContext caller_context = MemoryContextSwitchTo(leaf->row.slot->tts_mcxt);
+
+		leaf->scan = table_beginscan_tid(leaf->row.leaf, SnapshotSelf);
+		MemoryContextSwitchTo(caller_context);
 	}
+	return leaf->scan;
+}
+
+/* TRUNCATE empties a file in place, instead of making another, if this transaction made it. */
+static bool
+may_have_shrunk(Relation rel)
+{
+	return rel->rd_createSubid != InvalidSubTransactionId ||
+		   rel->rd_firstRelfilelocatorSubid != InvalidSubTransactionId;
 }
 
 /* Fetches what this transaction has made of the row that it locked at "tid". */
 static bool
 follow_row(Leaf *leaf, ItemPointerData tid)
 {
-	if (leaf->row.leaf == NULL || !table_tuple_tid_valid(leaf->scan, &tid))
+	if (leaf->row.leaf == NULL ||
+		(may_have_shrunk(leaf->row.leaf) && !table_tuple_tid_valid(leaf_scan(leaf), &tid)))
 		return false;
 	if (table_tuple_fetch_row_version(leaf->row.leaf, &tid, SnapshotSelf, leaf->row.slot))
 		return true;
-	table_tuple_get_latest_tid(leaf->scan, &tid);
+	table_tuple_get_latest_tid(leaf_scan(leaf), &tid);
 	return table_tuple_fetch_row_version(leaf->row.leaf, &tid, SnapshotSelf, leaf->row.slot);
 }
 

@@ -137,7 +137,7 @@ def bulk() -> None:
         row(name, ours, theirs, theirs / ours)
 
 
-def pgbench(guard: str, statement: str, clients: int, count: int = 16_000) -> float:
+def pgbench(guard: str, statement: str, clients: int, count: int = 32_000) -> float:
     script = rf"""\set n :n + 1
                   \set id :n * {clients} + :client_id + 1
                   \set c :id % 1000

@@ -106,3 +106,11 @@ def test_a_spent_version_takes_few_bytes_and_no_lock_of_its_own(db):
     assert bytes_after - bytes_before < 70 * rows
     assert locks_after - locks_before < 10
     assert db.execute("SELECT DISTINCT version FROM orders").fetchall() == [(2,)]
+
+
+def test_a_table_that_is_emptied_in_place(db):
+    with db.transaction():
+        db.execute("TRUNCATE orders; INSERT INTO orders SELECT generate_series(1, 1000)")
+        assert db.execute(ADMIT, [1000]).fetchone() == (1000,)
+        db.execute("TRUNCATE orders; INSERT INTO orders VALUES (2000)")
+    assert db.execute("TABLE orders").fetchall() == [(2000, 1)]
