@@ -113,9 +113,9 @@ leaf_scan(Leaf *leaf)
 	return leaf->scan;
 }
 
-/* TRUNCATE empties a file in place, instead of making another, if this transaction made it. */
+/* If this transaction made a file, TRUNCATE empties it in place, and other rows get its places. */
 static bool
-may_have_shrunk(Relation rel)
+may_have_been_emptied(Relation rel)
 {
 	return rel->rd_createSubid != InvalidSubTransactionId ||
 		   rel->rd_firstRelfilelocatorSubid != InvalidSubTransactionId;
@@ -125,8 +125,7 @@ may_have_shrunk(Relation rel)
 static bool
 follow_row(Leaf *leaf, ItemPointerData tid)
 {
-	if (leaf->row.leaf == NULL ||
-		(may_have_shrunk(leaf->row.leaf) && !table_tuple_tid_valid(leaf_scan(leaf), &tid)))
+	if (leaf->row.leaf == NULL || may_have_been_emptied(leaf->row.leaf))
 		return false;
 	if (table_tuple_fetch_row_version(leaf->row.leaf, &tid, SnapshotSelf, leaf->row.slot))
 		return true;
