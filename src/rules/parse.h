@@ -14,7 +14,7 @@
  * literal stays so, and collations are not assigned yet.  Call it inside the sandbox.
  */
 extern Node *vso_parse_expression(VsoDefinition *definition, const VsoScope *scope,
-								  const char *source);
+								  const char *written);
 
 /* A Param for the parameter, which is appended to the definition's unless it is there. */
 extern Node *vso_parse_parameter(VsoDefinition *definition, VsoParameter parameter);
