@@ -320,6 +320,10 @@ few_names_hold(const VsoStep *step, VsoValue value, VsoRun *run)
 {
 	const VsoNames *names = &step->members.names;
 
+	if (value.len < step->members.required)
+		return false;
+	if (value.len <= FEW_NAMES)
+		return members_hold(step, value, run);
 	if (cannot_pay(run, value))
 		return vso_run_slowly(step, value, run);
 	for (const VsoName *name = names->entries; name < names->entries + names->count; name++)
