@@ -15,7 +15,7 @@ def is_running(pid):
     return status.exists() and status.read_bytes() != b""
 
 
-@pytest.mark.parametrize("ending", ["failure", "interrupt"])
+@pytest.mark.parametrize("ending", ["failure", "interrupt", "termination"])
 def test_nothing_is_left(top, ending):
     # The outer cluster's programs come first on PATH, and this service would lead nowhere.
     env = os.environ | {"PATH": os.environ["PATH"].partition(":")[2], "PGSERVICE": "elsewhere"}
@@ -24,6 +24,7 @@ def test_nothing_is_left(top, ending):
         env=env,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
@@ -33,6 +34,13 @@ def test_nothing_is_left(top, ending):
         assert Path(folder).stat().st_mode & 0o077 == 0
         if ending == "interrupt":
             os.killpg(cluster.pid, signal.SIGINT)
-    assert cluster.returncode == {"failure": 1, "interrupt": 130}[ending]
+        elif ending == "termination":
+            # Whoever reads the script's messages is terminated too.
+            cluster.stderr.close()
+            os.killpg(cluster.pid, signal.SIGTERM)
+        cluster.stdin.close()
+        cluster.wait()
+    statuses = {"failure": [1], "interrupt": [130], "termination": [141, 143]}
+    assert cluster.returncode in statuses[ending]
     assert not is_running(postmaster)
     assert not Path(folder).exists()
