@@ -16,6 +16,7 @@
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
 
+#include "base/relation.h"
 #include "rules/row_query.h"
 
 typedef struct Statement
@@ -54,13 +55,6 @@ static Form_pg_attribute
 key_column(Relation rel, const VsoUniqueKey *key, int i)
 {
 	return TupleDescAttr(RelationGetDescr(rel), key->columns[i].sk_attno - 1);
-}
-
-static const char *
-table_name(Relation rel)
-{
-	return quote_qualified_identifier(get_namespace_name(RelationGetNamespace(rel)),
-									  RelationGetRelationName(rel));
 }
 
 /* WHERE a OPERATOR(pg_catalog.=) $1 AND b OPERATOR(pg_catalog.=) $2 COLLATE <the index's> */
@@ -137,7 +131,8 @@ vso_row_query_exists(VsoRowQueries *queries, Relation rel, const VsoUniqueKey *k
 	char *sql;
 
 	SPI_connect();
-	sql = psprintf("SELECT FROM %s %s %s", table_name(rel), where_clause(rel, key), locking);
+	sql = psprintf("SELECT FROM %s %s %s", vso_qualified_name(RelationGetRelid(rel)),
+				   where_clause(rel, key), locking);
 	return run(plan_for(queries, sql, rel, key), values, locking[0] == '\0');
 }
 
@@ -150,7 +145,7 @@ vso_row_query_increment(VsoRowQueries *queries, Relation rel, const VsoUniqueKey
 
 	SPI_connect();
 	name = quote_identifier(NameStr(TupleDescAttr(RelationGetDescr(rel), column - 1)->attname));
-	sql = psprintf("UPDATE %s SET %s = %s OPERATOR(pg_catalog.+) 1 %s", table_name(rel), name, name,
-				   where_clause(rel, key));
+	sql = psprintf("UPDATE %s SET %s = %s OPERATOR(pg_catalog.+) 1 %s",
+				   vso_qualified_name(RelationGetRelid(rel)), name, name, where_clause(rel, key));
 	(void) run(plan_for(queries, sql, rel, key), values, false);
 }
