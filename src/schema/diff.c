@@ -14,8 +14,8 @@
  * at first as compatible.  If an assumption proves too kind, the walk is repeated with what was
  * found.  Once none does, the verdicts hold by induction on the depth of a document.
  *
- * All work is paid from one budget.  When that is spent the parts return early with anything at
- * all, and the answer is a single "unknown".
+ * All work is paid from one budget.  When that is spent the walk is abandoned by a long jump, and
+ * the answer is a single "unknown".  So the parts must hold nothing but memory, and use no PG_TRY.
  */
 #include "postgres.h"
 
@@ -57,19 +57,20 @@ typedef struct Comparison
 static const uint8 open_types[] = {VSO_TYPE_NUMBER, VSO_TYPE_STRING, VSO_TYPE_ARRAY,
 								   VSO_TYPE_OBJECT};
 
-/* Returns false once the budget is spent. */
-bool
+/* Does not return once the budget is spent. */
+void
 vso_diff_spend(VsoDiff *diff, int64 steps)
 {
 	CHECK_FOR_INTERRUPTS();
 	diff->budget -= steps;
-	return diff->budget >= 0;
+	if (diff->budget < 0)
+		vso_diff_give_up(diff);
 }
 
 void
 vso_diff_give_up(VsoDiff *diff)
 {
-	diff->budget = -1;
+	siglongjmp(diff->given_up, 1);
 }
 
 static List *
@@ -303,7 +304,8 @@ vso_diff_shapes(VsoDiff *diff, VsoShape *before, VsoShape *after, bool strict)
 	check_stack_depth();
 	if (diff->depth > MAX_COMPARISON_DEPTH)
 		vso_diff_give_up(diff);
-	if (!vso_diff_spend(diff, 1) || are_twins(diff, before, after))
+	vso_diff_spend(diff, 1);
+	if (are_twins(diff, before, after))
 		return NIL;
 
 	comparison = hash_search(diff->comparisons, &key, HASH_ENTER, &found);
@@ -312,8 +314,9 @@ vso_diff_shapes(VsoDiff *diff, VsoShape *before, VsoShape *after, bool strict)
 	if (comparison->under_way)
 		return assume(comparison);
 
-	if (comparison->round != diff->round && vso_diff_spend(diff, 32))
+	if (comparison->round != diff->round)
 	{
+		vso_diff_spend(diff, 32);
 		comparison->round = diff->round;
 		comparison->under_way = true;
 		comparison->assumed = false;
@@ -339,44 +342,57 @@ vso_diff_includes(VsoDiff *diff, VsoShape *outer, VsoShape *inner)
 }
 
 static List *
-find_edits(const VsoSchema *before, const VsoSchema *after)
+find_edits(VsoDiff *diff)
 {
 	HASHCTL table = {.keysize = sizeof(ComparisonKey),
 					 .entrysize = sizeof(Comparison),
 					 .hcxt = CurrentMemoryContext};
-	VsoDiff diff = {.schemas = {before, after}, .budget = BUDGET};
 	VsoShape *roots[2];
 	const List *found;
-	List *edits = NIL;
 
-	diff.trial =
+	diff->trial =
 		AllocSetContextCreate(CurrentMemoryContext, "vso diff trial", ALLOCSET_SMALL_SIZES);
-	diff.conditional = vso_conditional_nodes(before);
-	diff.shapes = vso_shapes_create();
-	diff.disjoint = vso_disjoint_create();
-	diff.twins = vso_twins_create();
-	diff.comparisons =
+	diff->conditional = vso_conditional_nodes(diff->schemas[VSO_BEFORE]);
+	diff->shapes = vso_shapes_create();
+	diff->disjoint = vso_disjoint_create();
+	diff->twins = vso_twins_create();
+	diff->comparisons =
 		hash_create("vso comparisons", 64, &table, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	for (int side = 0; side < 2; side++)
 	{
-		const VsoSchema *schema = diff.schemas[side];
+		const VsoSchema *schema = diff->schemas[side];
 
 		for (int id = 0; id < vso_schema_node_count(schema); id++)
-			diff.scale_matters |= vso_node_counts_scale(vso_schema_node(schema, id));
-		roots[side] = vso_shape_of(&diff, side, VSO_TYPE_ANY, vso_schema_root(schema));
+			diff->scale_matters |= vso_node_counts_scale(vso_schema_node(schema, id));
+		roots[side] = vso_shape_of(diff, side, VSO_TYPE_ANY, vso_schema_root(schema));
 	}
 
 	do
 	{
-		diff.round++;
-		diff.unsettled = false;
-		found = vso_diff_shapes(&diff, roots[VSO_BEFORE], roots[VSO_AFTER], false);
-	} while (diff.unsettled && diff.budget >= 0);
+		diff->round++;
+		diff->unsettled = false;
+		found = vso_diff_shapes(diff, roots[VSO_BEFORE], roots[VSO_AFTER], false);
+	} while (diff->unsettled);
+	return vso_edits_finish(list_copy(found));
+}
 
-	if (diff.budget >= 0)
-		return vso_edits_finish(list_copy(found));
+static List *
+too_complex(void)
+{
+	List *edits = NIL;
+
 	vso_edit_add(&edits, (VsoCompatibility[]){VSO_UNKNOWN, VSO_UNKNOWN}, "too complex to compare");
 	return edits;
+}
+
+static List *
+find_edits_within_budget(const VsoSchema *before, const VsoSchema *after)
+{
+	VsoDiff diff = {.schemas = {before, after}, .budget = BUDGET};
+
+	if (sigsetjmp(diff.given_up, 0) != 0)
+		return too_complex();
+	return find_edits(&diff);
 }
 
 List *
@@ -385,7 +401,7 @@ vso_schema_diff(const VsoSchema *before, const VsoSchema *after)
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "vso diff", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	List *edits = find_edits(before, after);
+	List *edits = find_edits_within_budget(before, after);
 	List *changes = NIL;
 	ListCell *cell;
 

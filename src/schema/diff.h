@@ -28,7 +28,8 @@ typedef struct VsoDiff
 	List *conditional;	/* see vso_conditional_nodes() */
 	bool scale_matters; /* some node of either schema is vso_node_counts_scale() */
 
-	int64 budget; /* steps left; below zero, all results are void */
+	int64 budget;		 /* steps left */
+	sigjmp_buf given_up; /* where vso_diff_give_up() goes */
 	int depth;
 	int round;
 	bool unsettled; /* this round assumed something that proved false */
@@ -90,7 +91,7 @@ typedef struct VsoEdit
 } VsoEdit;
 
 /* diff.c.  A strict comparison makes no exception for new optional properties. */
-extern bool vso_diff_spend(VsoDiff *diff, int64 steps);
+extern void vso_diff_spend(VsoDiff *diff, int64 steps);
 extern void vso_diff_give_up(VsoDiff *diff);
 extern const List *vso_diff_shapes(VsoDiff *diff, VsoShape *before, VsoShape *after, bool strict);
 extern bool vso_diff_includes(VsoDiff *diff, VsoShape *outer, VsoShape *inner);

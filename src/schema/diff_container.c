@@ -52,7 +52,7 @@ contains_verdict(VsoDiff *diff, const VsoCase *own, const VsoCase *other)
 	{
 		bool implied = false;
 
-		if (!((VsoNode *) lfirst(theirs))->contains || diff->budget < 0)
+		if (!((VsoNode *) lfirst(theirs))->contains)
 			continue;
 		foreach (ours, own->nodes)
 		{
@@ -248,10 +248,11 @@ collect_patterns(VsoDiff *diff, VsoCase *cases[2])
 		{
 			const VsoProperties *own = &((VsoNode *) lfirst(cell))->pattern_properties;
 
-			for (int i = 0; i < own->count && vso_diff_spend(diff, list_length(patterns)); i++)
+			for (int i = 0; i < own->count; i++)
 			{
 				bool seen = false;
 
+				vso_diff_spend(diff, list_length(patterns));
 				foreach (known, patterns)
 					seen |=
 						!vso_key_compare(((VsoProperty *) lfirst(known))->name, own->items[i].name);
@@ -380,7 +381,7 @@ vso_diff_objects(VsoDiff *diff, VsoCase *cases[2], bool strict, List **edits)
 	foreach (cell, collect_names(diff, cases))
 	{
 		const Mention *name = lfirst(cell);
-		List *found = diff->budget >= 0 ? compare_property(diff, cases, name, strict) : NIL;
+		List *found = compare_property(diff, cases, name, strict);
 
 		if (found)
 			vso_edits_nest(diff, edits, found, vso_pointer_child("", vso_cstring(name->name)),

@@ -76,7 +76,7 @@ requires_tag(VsoDiff *diff, const VsoCase *a, const VsoCase *b, int depth)
 	{
 		VsoCursor names = vso_elements(((VsoNode *) lfirst(cell))->required);
 
-		while (diff->budget >= 0 && vso_next_element(&names, &child.name))
+		while (vso_next_element(&names, &child.name))
 		{
 			if (shapes_disjoint(diff, vso_case_child(diff, a, &child),
 								vso_case_child(diff, b, &child), depth + 1))
@@ -89,8 +89,7 @@ requires_tag(VsoDiff *diff, const VsoCase *a, const VsoCase *b, int depth)
 static bool
 disjoint(VsoDiff *diff, const VsoCase *a, const VsoCase *b, uint8 types, int depth)
 {
-	if (!vso_diff_spend(diff, 1))
-		return false;
+	vso_diff_spend(diff, 1);
 	types &= a->types & b->types;
 	if ((types & VSO_TYPE_NUMBER) && (vso_case_is_below(a, b) || vso_case_is_below(b, a)))
 		types &= ~VSO_TYPE_NUMBER;

@@ -52,8 +52,7 @@ vso_edits_nest(VsoDiff *diff, List **edits, const List *inner, const char *path,
 		if (suffix)
 			copy->change = psprintf("%s, %s", copy->change, suffix);
 		*edits = lappend(*edits, copy);
-		if (!vso_diff_spend(diff, 16 + (strlen(copy->path) + strlen(copy->change)) / 8))
-			return;
+		vso_diff_spend(diff, 16 + (strlen(copy->path) + strlen(copy->change)) / 8);
 	}
 }
 

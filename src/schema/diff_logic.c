@@ -73,7 +73,7 @@ negations(VsoDiff *diff, const VsoCase *one, uint8 type)
 	{
 		VsoShape *shape = vso_shape_of(diff, one->side, type, lfirst(cell));
 
-		if (diff->budget >= 0 && !excludes(diff, one, shape, false))
+		if (!excludes(diff, one, shape, false))
 			shapes = lappend(shapes, shape);
 	}
 	list_free(nodes);
@@ -84,7 +84,7 @@ negations(VsoDiff *diff, const VsoCase *one, uint8 type)
 static bool
 stays_out(VsoDiff *diff, const VsoCase *one, const List *own, VsoShape *shape, int likely)
 {
-	for (int i = 0; i < list_length(own) && diff->budget >= 0; i++)
+	for (int i = 0; i < list_length(own); i++)
 	{
 		if (vso_diff_includes(diff, list_nth(own, (likely + i) % list_length(own)), shape))
 			return true;
@@ -130,8 +130,8 @@ take_same_condition(VsoDiff *diff, const VsoNode *before, List **conditionals, u
 		const VsoNode *after = lfirst(cell);
 		const List *found = compare_nodes(diff, before->condition, after->condition, type);
 
-		if (diff->budget < 0 || (vso_edits_verdict(found, VSO_BEFORE) == VSO_COMPATIBLE &&
-								 vso_edits_verdict(found, VSO_AFTER) == VSO_COMPATIBLE))
+		if (vso_edits_verdict(found, VSO_BEFORE) == VSO_COMPATIBLE &&
+			vso_edits_verdict(found, VSO_AFTER) == VSO_COMPATIBLE)
 		{
 			*conditionals = foreach_delete_current(*conditionals, cell);
 			return after;
@@ -204,7 +204,7 @@ dependent_shape(VsoDiff *diff, const VsoCase *one, VsoValue name)
 static void
 compare_dependents(VsoDiff *diff, VsoCase *cases[2], const VsoProperties *dependents, List **edits)
 {
-	for (int i = 0; i < dependents->count && diff->budget >= 0; i++)
+	for (int i = 0; i < dependents->count; i++)
 	{
 		VsoValue name = dependents->items[i].name;
 		const List *found = vso_diff_shapes(diff, dependent_shape(diff, cases[VSO_BEFORE], name),
@@ -224,8 +224,8 @@ has_twin(VsoDiff *diff, int side, const List *nodes, const VsoNode *other, int l
 	for (int i = 0; i < list_length(nodes); i++)
 	{
 		pair[side] = list_nth(nodes, (likely + i) % list_length(nodes));
-		if (!vso_diff_spend(diff, 1) ||
-			vso_nodes_are_twins(diff, pair[VSO_BEFORE], pair[VSO_AFTER]))
+		vso_diff_spend(diff, 1);
+		if (vso_nodes_are_twins(diff, pair[VSO_BEFORE], pair[VSO_AFTER]))
 			return true;
 	}
 	return false;

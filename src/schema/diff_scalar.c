@@ -189,8 +189,8 @@ vso_cases_numbers(VsoDiff *diff, const List *cases, List **numbers)
 		for (; bound_implies(next, last, UPPER);
 			 next.value = calculate(numeric_add, next.value, step))
 		{
-			if (++tried > MAX_NUMBERS_LISTED ||
-				!vso_diff_spend(diff, 4 + vso_number(next.value).ndigits))
+			vso_diff_spend(diff, 4 + vso_number(next.value).ndigits);
+			if (++tried > MAX_NUMBERS_LISTED)
 				return false;
 			*numbers = vso_append_value(diff, *numbers, next.value);
 		}
@@ -388,9 +388,10 @@ compare_grammars(VsoDiff *diff, VsoCase *cases[2], bool format, List **edits)
 		{
 			const VsoNode *node = lfirst(cell);
 
-			if (!vso_present(grammar_of(node, format)) ||
-				!vso_diff_spend(diff, list_length(cases[!side]->nodes)) ||
-				has_grammar(cases[!side], node, format))
+			if (!vso_present(grammar_of(node, format)))
+				continue;
+			vso_diff_spend(diff, list_length(cases[!side]->nodes));
+			if (has_grammar(cases[!side], node, format))
 				continue;
 			shown[side] = join(shown[side], grammar_of(node, format));
 			if (verdicts[!side] != VSO_BREAKING)

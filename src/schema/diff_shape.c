@@ -104,8 +104,8 @@ evaluates_by_value(VsoDiff *diff, const VsoNode *node)
 	ListCell *cell;
 
 	check_stack_depth();
-	if (node->any_of.count > 0 || node->one_of.count > 0 || node->condition || node->contains ||
-		!vso_diff_spend(diff, 4))
+	vso_diff_spend(diff, 4);
+	if (node->any_of.count > 0 || node->one_of.count > 0 || node->condition || node->contains)
 		return true;
 	for (int i = 0; i < node->dependents.count; i++)
 	{
@@ -154,7 +154,7 @@ expand_union(VsoDiff *diff, List *cases, const VsoNode *node, const VsoNodes *br
 		return cases;
 	}
 
-	for (int i = 0; i < branches->count && diff->budget >= 0; i++)
+	for (int i = 0; i < branches->count; i++)
 	{
 		VsoChoice *choice = palloc(sizeof(VsoChoice));
 		List *copies = NIL;
@@ -189,8 +189,7 @@ expand(VsoDiff *diff, List *cases, const VsoNode *node)
 	{
 		VsoCase *one = lfirst(cell);
 
-		if (!vso_diff_spend(diff, 4 + list_length(one->nodes) / 16 + node->enumeration.len / 8))
-			return NIL;
+		vso_diff_spend(diff, 4 + list_length(one->nodes) / 16 + node->enumeration.len / 8);
 		if (list_member_ptr(one->nodes, node))
 			done = lappend(done, one);
 		else if (one->types & types)
@@ -242,7 +241,7 @@ vso_append_value(VsoDiff *diff, List *values, VsoValue value)
 
 	if (value.kind != VSO_JSON_NUMBER)
 		vso_diff_give_up(diff);
-	else if (vso_number_is_integer(vso_number(value)))
+	if (vso_number_is_integer(vso_number(value)))
 		values = append_copy(values, vso_numeric_value(DatumGetNumeric(DirectFunctionCall2(
 										 numeric_round, PointerGetDatum(value.data),
 										 Int32GetDatum(vso_number_scale(value) > 0 ? 0 : 1)))));
@@ -255,8 +254,9 @@ listed_in(VsoDiff *diff, const VsoCase *one)
 	List *values = NIL;
 	VsoValue value;
 
-	if (!one->listed || !vso_diff_spend(diff, 2 * one->listed->enumeration.len))
+	if (!one->listed)
 		return NIL;
+	vso_diff_spend(diff, 2 * one->listed->enumeration.len);
 	if (vso_present(one->listed->constant))
 		return vso_append_value(diff, NIL, one->listed->constant);
 	for (VsoCursor c = vso_elements(one->listed->enumeration); vso_next_element(&c, &value);)
@@ -292,8 +292,7 @@ vso_nodes_accept(VsoDiff *diff, int side, const List *nodes, VsoValue value)
 		MemoryContext caller;
 		VsoFailure outcome;
 
-		if (!vso_diff_spend(diff, 1 + (node->any_of.count + node->one_of.count) / 16))
-			return false;
+		vso_diff_spend(diff, 1 + (node->any_of.count + node->one_of.count) / 16);
 		caller = MemoryContextSwitchTo(diff->trial);
 		outcome = vso_node_check(diff->schemas[side], node, value);
 		MemoryContextSwitchTo(caller);
@@ -339,7 +338,7 @@ applied_to(VsoDiff *diff, const VsoNode *node, const VsoChild *child)
 
 	if (vso_present(child->name))
 		nodes = vso_append_node(NIL, vso_properties_find(&node->properties, child->name));
-	for (int i = 0; i < node->pattern_properties.count && diff->budget >= 0; i++)
+	for (int i = 0; i < node->pattern_properties.count; i++)
 	{
 		if (pattern_applies(diff, &node->pattern_properties.items[i], child))
 			nodes = vso_append_node(nodes, node->pattern_properties.items[i].node);
@@ -359,7 +358,8 @@ evaluates(VsoDiff *diff, const VsoNode *node, const VsoChild *child)
 	ListCell *cell;
 
 	check_stack_depth();
-	if (!vso_diff_spend(diff, 4) || applied_to(diff, node, child))
+	vso_diff_spend(diff, 4);
+	if (applied_to(diff, node, child))
 		return true;
 	foreach (cell, direct_conjuncts(node))
 	{

@@ -163,10 +163,11 @@ vso_nodes_are_twins(VsoDiff *diff, const VsoNode *before, const VsoNode *after)
 	List *unexplored = NIL;
 	Pair *asked = find_pair(diff, before, after, &unexplored);
 
-	while (unexplored && vso_diff_spend(diff, 4))
+	while (unexplored)
 	{
 		Pair *pair = llast(unexplored);
 
+		vso_diff_spend(diff, 4);
 		unexplored = list_delete_last(unexplored);
 		explore(diff, pair, &unexplored);
 	}

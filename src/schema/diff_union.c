@@ -26,8 +26,7 @@ compare_cases(const Alternatives *alternatives, VsoCase *a, VsoCase *b, bool str
 	VsoCase *cases[2];
 	List *edits = NIL;
 
-	if (!vso_diff_spend(diff, 32 + list_length(a->nodes) + list_length(b->nodes)))
-		return NIL;
+	vso_diff_spend(diff, 32 + list_length(a->nodes) + list_length(b->nodes));
 	cases[a->side] = a;
 	cases[b->side] = b;
 	if (alternatives->type == VSO_TYPE_NUMBER)
@@ -45,8 +44,7 @@ compare_cases(const Alternatives *alternatives, VsoCase *a, VsoCase *b, bool str
 static bool
 overlap(const Alternatives *alternatives, const VsoCase *a, const VsoCase *b)
 {
-	return alternatives->diff->budget >= 0 &&
-		   !vso_cases_disjoint(alternatives->diff, a, b, alternatives->type);
+	return !vso_cases_disjoint(alternatives->diff, a, b, alternatives->type);
 }
 
 /* Takes out the cases that have not changed.  They are mostly in order, which keeps this linear. */
@@ -118,8 +116,7 @@ also_breaks(VsoDiff *diff, List **faults, const List *edits, int side)
 	ListCell *cell;
 	ListCell *known;
 
-	if (!vso_diff_spend(diff, (int64) list_length(edits) * list_length(*faults) / 2))
-		return false;
+	vso_diff_spend(diff, (int64) list_length(edits) * list_length(*faults) / 2);
 	foreach (cell, edits)
 	{
 		VsoEdit *edit = lfirst(cell);
@@ -158,7 +155,9 @@ consider_others(const Alternatives *alternatives, VsoCase *own, const VsoCase *p
 
 	foreach (other, alternatives->all[!side])
 	{
-		if (accepted || lfirst(other) == partner || !overlap(alternatives, own, lfirst(other)))
+		if (accepted)
+			break;
+		if (lfirst(other) == partner || !overlap(alternatives, own, lfirst(other)))
 			continue;
 		refusals = lappend(refusals, compare_cases(alternatives, own, lfirst(other), true));
 		accepted = vso_edits_verdict(llast(refusals), side) == VSO_COMPATIBLE;
@@ -237,6 +236,10 @@ vso_diff_alternatives(VsoDiff *diff, List *cases[2], uint8 type, bool strict)
 	List **unpaired = alternatives.unpaired;
 	List *edits = NIL;
 	ListCell *cell;
+
+	/* Taking each case out of its list moves the others. */
+	for (int side = 0; side < 2; side++)
+		vso_diff_spend(diff, (int64) list_length(cases[side]) * list_length(cases[side]) / 1024);
 
 	if (list_length(cases[VSO_BEFORE]) > 1 || list_length(cases[VSO_AFTER]) > 1)
 		pair_equivalent(&alternatives);
