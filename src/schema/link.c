@@ -205,6 +205,7 @@ measure(const VsoNode **slot, void *arg)
 		extent->size = -1;
 		vso_node_visit(node, true, measure, &inner);
 		*extent = (Extent){inner.sum.size + 1, inner.sum.depth + 1};
+		unconstify(VsoNode *, node)->fan_out = (int) Min(extent->size, VSO_MAX_SUBSCHEMAS);
 	}
 
 	if (outer->level + Max(extent->depth, 1) > VSO_MAX_REF_DEPTH)

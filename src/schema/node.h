@@ -131,6 +131,7 @@ struct VsoNode
 	const VsoNode *then;
 	const VsoNode *otherwise; /* "else" */
 	VsoProperties dependents;
+	int fan_out; /* itself and all that these lead to, each as often as it is reached */
 };
 
 extern const VsoNode *vso_schema_root(const VsoSchema *schema);

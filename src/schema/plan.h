@@ -132,6 +132,7 @@ struct VsoRun
 	int64 spent;
 	int64 bytes; /* of the document, once anything is spent */
 	struct memo_hash *memo;
+	int64 weighed; /* in a report, the subschemas looked at to guess unions' branches */
 };
 
 /* How a union's branches constrain its tag. */

@@ -16,6 +16,9 @@
 /* How many equally likely branches of a union are described. */
 #define MAX_ALTERNATIVES 4
 
+/* After weighing so many subschemas, a report no longer looks for the branch that was meant. */
+#define MAX_WEIGHED 1000000
+
 typedef struct Reporter
 {
 	VsoRun *run;
@@ -267,6 +270,13 @@ report_union(Reporter *reporter, const VsoStep *step, VsoPlace *place)
 		is_done(reporter))
 		return;
 
+	reporter->run->weighed += step->node->fan_out;
+	if (reporter->run->weighed > MAX_WEIGHED)
+	{
+		add_finding(reporter, place, step->node, keyword, "fits none of the alternatives");
+		return;
+	}
+
 	branches = vso_intended_branches(step, place->value, reporter->run, &values);
 	if (branches == NIL)
 	{
@@ -360,6 +370,7 @@ vso_report(VsoRun *run, const VsoNode *node, VsoValue value)
 {
 	Reporter reporter = {run, node, NIL, VSO_MAX_VIOLATIONS};
 
+	run->weighed = 0;
 	report_node(&reporter, node, &(VsoPlace){.value = value});
 	if (reporter.findings == NIL && run->limit == NULL)
 		elog(ERROR, "a document failed its schema for no reason that a report can find");
