@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "funcapi.h"
 #include "utils/array.h"
 #include "utils/lsyscache.h"
 
@@ -42,4 +43,20 @@ vso_text_array_strings(Datum array)
 	for (int i = 0; i < count; i++)
 		strings = lappend(strings, TextDatumGetCString(elements[i]));
 	return strings;
+}
+
+TupleDesc
+vso_result_row_type(FunctionCallInfo fcinfo)
+{
+	if (fcinfo->flinfo->fn_extra == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
+		TupleDesc desc;
+
+		if (get_call_result_type(fcinfo, NULL, &desc) != TYPEFUNC_COMPOSITE)
+			elog(ERROR, "return type must be a row type");
+		fcinfo->flinfo->fn_extra = BlessTupleDesc(desc);
+		MemoryContextSwitchTo(caller);
+	}
+	return fcinfo->flinfo->fn_extra;
 }

@@ -5,7 +5,9 @@
 #ifndef VSO_DATUM_H
 #define VSO_DATUM_H
 
+#include "access/tupdesc.h"
 #include "catalog/pg_type.h"
+#include "fmgr.h"
 #include "nodes/pg_list.h"
 #include "utils/builtins.h"
 
@@ -52,5 +54,8 @@ vso_bytea(const void *bytes, int length)
 /* A text[] from a list of C strings, and back.  The second raises if an element is NULL. */
 extern Datum vso_text_array(const List *strings);
 extern List *vso_text_array_strings(Datum array);
+
+/* The row type that a function returns.  It is kept in fn_extra. */
+extern TupleDesc vso_result_row_type(FunctionCallInfo fcinfo);
 
 #endif

@@ -17,6 +17,7 @@
 #include "utils/builtins.h"
 
 #include "base/ascii.h"
+#include "base/datum.h"
 #include "base/limits.h"
 #include "base/quiet.h"
 #include "base/utf8.h"
@@ -352,14 +353,5 @@ vso_sql_parse(PG_FUNCTION_ARGS)
 	}
 
 	/* A set of one row may be returned as a plain value, which spares a second call. */
-	if (fcinfo->flinfo->fn_extra == NULL)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
-		TupleDesc row_type;
-
-		get_call_result_type(fcinfo, NULL, &row_type);
-		fcinfo->flinfo->fn_extra = BlessTupleDesc(row_type);
-		MemoryContextSwitchTo(caller);
-	}
-	PG_RETURN_DATUM(HeapTupleGetDatum(heap_form_tuple(fcinfo->flinfo->fn_extra, values, nulls)));
+	PG_RETURN_DATUM(HeapTupleGetDatum(heap_form_tuple(vso_result_row_type(fcinfo), values, nulls)));
 }

@@ -9,6 +9,7 @@
 #include "utils/builtins.h"
 #include "utils/typcache.h"
 
+#include "base/datum.h"
 #include "base/quiet.h"
 #include "provider/output.h"
 #include "provider/stop.h"
@@ -43,22 +44,13 @@ check_row_type(TupleDesc desc)
 		elog(ERROR, "type vso.output has been altered");
 }
 
-/* The result's row type, looked up once for each call site. */
 static TupleDesc
 result_type(FunctionCallInfo fcinfo)
 {
-	if (fcinfo->flinfo->fn_extra == NULL)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
-		TupleDesc desc;
+	TupleDesc desc = vso_result_row_type(fcinfo);
 
-		if (get_call_result_type(fcinfo, NULL, &desc) != TYPEFUNC_COMPOSITE)
-			elog(ERROR, "return type must be vso.output");
-		check_row_type(desc);
-		fcinfo->flinfo->fn_extra = desc;
-		MemoryContextSwitchTo(caller);
-	}
-	return fcinfo->flinfo->fn_extra;
+	check_row_type(desc);
+	return desc;
 }
 
 static HeapTuple
