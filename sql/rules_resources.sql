@@ -63,7 +63,7 @@ SELECT vso.add_rule('res', 'r', 'EXISTS (SELECT FROM orders ord WHERE ord.id = 1
 BEGIN;
 SELECT vso.add_resource('res', 'ord', 'orders', '{"id": "doc.id"}'),
        vso.add_resource('res', 'other', 'orders', '{"id": "doc.other"}', optional => true);
-SELECT vso.add_rule('res', 'open', $$ord.state = 'open' AND ord.code = 'ABC' AND to_jsonb(ord)->>'customer' = 'ann'$$),
+SELECT vso.add_rule('res', 'open', $$ord.state = 'open' AND ord.code = 'ABC' AND to_json(ord)->>'customer' = 'ann'$$),
        vso.add_rule('res', 'same', 'other.customer = ord.customer', only_if => 'other.id IS NOT NULL',
                     message => '{other.customer} is not {ord.customer}');
 SELECT doc, verdict(doc) FROM unnest(ARRAY['{"id": 7}', '{"id": 8}', '{"id": 9}', '{"id": 7, "other": 7}',

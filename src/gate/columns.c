@@ -29,9 +29,9 @@
 struct VsoColumns
 {
 	const VsoGuard *guard;
-	FmgrInfo *converters; /* for each column: to its text or, for ctx, to jsonb */
+	FmgrInfo *converters; /* for each column: to its text or, for ctx, to json */
 	List *context;		/* the positions of the context columns, in jsonb's order of their labels */
-	bool needs_formats; /* to_jsonb() of a context column depends on the session's settings */
+	bool needs_formats; /* to_json() of a context column depends on the session's settings */
 };
 
 static const VsoGuardColumn *
@@ -76,14 +76,14 @@ add_context_column(VsoColumns *columns, int position)
 	}
 	columns->context = list_insert_nth_int(columns->context, place, position);
 
-	if (vso_is_text_type(column->type) || column->type == TIMESTAMPTZOID || column->type == JSONOID)
+	if (vso_is_text_type(column->type) || column->type == TIMESTAMPTZOID)
 		return;
 	columns->needs_formats |= depends_on_formats(column->type);
 
-	/* to_jsonb() learns its argument's type from the expression that calls it. */
-	fmgr_info(F_TO_JSONB, converter);
+	/* to_json() learns its argument's type from the expression that calls it. */
+	fmgr_info(F_TO_JSON, converter);
 	fmgr_info_set_expr(
-		(Node *) makeFuncExpr(F_TO_JSONB, JSONBOID,
+		(Node *) makeFuncExpr(F_TO_JSON, JSONOID,
 							  list_make1(makeNullConst(column->type, -1, InvalidOid)), InvalidOid,
 							  InvalidOid, COERCE_EXPLICIT_CALL),
 		converter);
@@ -114,9 +114,20 @@ vso_columns_prepare(const VsoGuard *guard)
 	return columns;
 }
 
-/* What to_jsonb() gives under the default settings in UTC; false where that would raise. */
+static Jsonb *
+parse_json(Datum json)
+{
+	text *source = DatumGetTextPP(json);
+
+	return vso_parse(VARDATA_ANY(source), VARSIZE_ANY_EXHDR(source)).doc;
+}
+
+/*
+ * What to_jsonb() gives under the default settings in UTC; false where that would raise.  It is not
+ * itself called, since it reads a row's column names after an invalidation may have freed them.
+ */
 static bool
-context_value(Oid type, FmgrInfo *to_jsonb, Datum value, JsonbValue *result)
+context_value(Oid type, FmgrInfo *to_json, Datum value, JsonbValue *result)
 {
 	Jsonb *json;
 
@@ -125,22 +136,18 @@ context_value(Oid type, FmgrInfo *to_jsonb, Datum value, JsonbValue *result)
 		*result = vso_jsonb_cstring(JsonEncodeDateTime(NULL, value, type, &(int){0}));
 		return true;
 	}
-	if (vso_is_text_type(type) || type == JSONOID)
+	if (vso_is_text_type(type))
 	{
 		text *string = DatumGetTextPP(value);
 
 		*result = vso_jsonb_string(VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string));
-		if (type != JSONOID)
-			return true;
-		if ((json = vso_parse(result->val.string.val, result->val.string.len).doc) == NULL)
-			return false;
+		return true;
 	}
-	else
-		json = DatumGetJsonbP(FunctionCall1(to_jsonb, value));
 
-	if (!JsonbExtractScalar(&json->root, result))
+	json = type == JSONBOID ? DatumGetJsonbP(value) : parse_json(FunctionCall1(to_json, value));
+	if (json != NULL && !JsonbExtractScalar(&json->root, result))
 		JsonbToJsonbValue(json, result);
-	return true;
+	return json != NULL;
 }
 
 /* An approval is bound to the context, which must therefore be the same in every session. */
@@ -172,7 +179,10 @@ build_context(VsoColumns *columns, TupleTableSlot *row, bool *unusable)
 			pair->value.type = jbvNull;
 		else if (!context_value(column->type, &columns->converters[lfirst_int(cell)], value,
 								&pair->value))
+		{
+			pair->value.type = jbvNull;
 			*unusable = true;
+		}
 		flat &= pair->value.type != jbvBinary;
 	}
 	if (level != 0)

@@ -63,7 +63,7 @@ BEGIN
     IF EXISTS (SELECT FROM vso_store.fixture f
                WHERE f.contract = fixture.contract AND f.name = fixture.name
                  AND f.versions + redefined @> fixture.versions
-                 AND to_jsonb(f) - 'versions' = to_jsonb(fixture) - 'versions') THEN
+                 AND to_json(f)::jsonb - 'versions' = to_json(fixture)::jsonb - 'versions') THEN
         RETURN false;
     END IF;
 

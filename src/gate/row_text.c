@@ -34,6 +34,7 @@ vso_formats_pin(bool in_utc)
 	vso_set_unless(IntervalStyle == INTSTYLE_POSTGRES, "IntervalStyle", "postgres");
 	vso_set_unless(extra_float_digits > 0, "extra_float_digits", "1");
 	vso_set_unless(bytea_output == BYTEA_OUTPUT_HEX, "bytea_output", "hex");
+	vso_set_unless(strcmp(locale_monetary, "C") == 0, "lc_monetary", "C");
 	if (in_utc)
 		vso_set_unless(pg_get_timezone_offset(session_timezone, &offset) && offset == 0, "TimeZone",
 					   "GMT");
@@ -46,7 +47,6 @@ pin_settings(void)
 {
 	int level = vso_formats_pin(false);
 
-	vso_set_unless(strcmp(locale_monetary, "C") == 0, "lc_monetary", "C");
 	vso_set_unless(Array_nulls, "array_nulls", "on");
 	vso_set_unless(xmloption == XMLOPTION_CONTENT, "xmloption", "content");
 	vso_set_unless(false, "search_path", "pg_catalog, pg_temp");

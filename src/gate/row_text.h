@@ -9,8 +9,8 @@
 #include "utils/jsonb.h"
 
 /*
- * Pins the settings by which dates, intervals, floats and bytea are written.  Returns the level to
- * pass to AtEOXact_GUC().
+ * Pins the settings by which dates, intervals, floats, bytea and money are written.  Returns the
+ * level to pass to AtEOXact_GUC().
  */
 extern int vso_formats_pin(bool in_utc);
 

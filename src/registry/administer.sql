@@ -121,8 +121,9 @@ BEGIN
         compatibility = after.compatibility, confirmation_ttl = after.confirmation_ttl
     WHERE id = before.id;
 
+    -- to_jsonb() of a table's row reads column names that an invalidation may have freed.
     SELECT jsonb_object_agg(key, value) INTO changes
-    FROM jsonb_each(to_jsonb(after)) WHERE value <> to_jsonb(before) -> key;
+    FROM jsonb_each(to_json(after)::jsonb) WHERE value <> to_json(before)::jsonb -> key;
     PERFORM vso_store.changed(caller, before.id, 'configure', changes);
     RETURN true;
 END

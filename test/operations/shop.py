@@ -69,7 +69,7 @@ def make_history(db):
 def contents(db, roles=True):
     """All that vso's views show, or all that does not depend on owners and grants."""
     views = column(db, "SELECT viewname FROM pg_views WHERE schemaname = 'vso'")
-    query = "SELECT to_jsonb(v) - %s::text[] FROM vso.{} v ORDER BY 1"
+    query = "SELECT to_json(v)::jsonb - %s::text[] FROM vso.{} v ORDER BY 1"
     return {
         view: column(db, query.format(view), [] if roles else ["owner"])
         for view in [*views, "metrics()"]
