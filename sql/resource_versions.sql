@@ -99,8 +99,10 @@ SELECT pg_temp.try(22, 1);
 COMMIT;
 SELECT id, version FROM spend WHERE id BETWEEN 20 AND 23 ORDER BY id;
 
--- Many rows, each asked for twice.
+-- Many rows, each asked for twice: too many to load the contract for each.
+SET debug_discard_caches = 0;
 SELECT pg_temp.try(1001 + i % 4000, 1), count(*) FROM generate_series(1, 8000) i GROUP BY 1 ORDER BY 1;
+RESET debug_discard_caches;
 SELECT version, count(*) FROM spend WHERE id > 1000 GROUP BY 1;
 
 -- Indexes, generated columns and constraints follow.  A broken one does not show the row.

@@ -35,25 +35,31 @@ def top():
 @pytest.fixture(scope="session")
 def data():
     """The folder of public test data; a test that needs it is skipped without it."""
-    folder = Path(os.environ.get("VSO_TEST_DATA", TOP.parent / "shared" / "data"))
+    folder = Path(os.environ["VSO_TEST_DATA"])
     if not folder.is_dir():
         pytest.skip(f"set VSO_TEST_DATA to a folder with the data from {SOURCES}")
     return folder
 
 
 @pytest.fixture(scope="session")
-def template():
+def admin():
+    """A superuser's connection for making and dropping databases and roles."""
+    with psycopg.connect(autocommit=True) as connection:
+        yield connection
+
+
+@pytest.fixture(scope="session")
+def template(admin):
     """The name of a database that has only vso, since copying one is quicker than installing."""
     name = f"template_{os.getpid()}"
-    with psycopg.connect(autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        with psycopg.connect(dbname=name) as connection:
-            connection.execute("CREATE EXTENSION vso")
+    admin.execute(f"CREATE DATABASE {name}")
+    with psycopg.connect(dbname=name) as connection:
+        connection.execute("CREATE EXTENSION vso")
     return name
 
 
 @pytest.fixture
-def connect(template):
+def connect(admin, template, request):
     """Opens autocommit connections to a new database that has vso."""
     name = f"test_{os.getpid()}_{next(_numbers)}"
     opened = []
@@ -62,12 +68,13 @@ def connect(template):
         opened.append(psycopg.connect(dbname=name, **{"autocommit": True, **options}))
         return opened[-1]
 
-    with psycopg.connect(autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
-        yield open_connection
-        for connection in opened:
-            connection.close()
-        admin.execute(f"DROP DATABASE {name} (FORCE)")
+    admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+    if request.node.get_closest_marker("keeps_caches"):
+        admin.execute(f"ALTER DATABASE {name} SET debug_discard_caches = 0")
+    yield open_connection
+    for connection in opened:
+        connection.close()
+    admin.execute(f"DROP DATABASE {name} (FORCE)")
 
 
 @pytest.fixture
@@ -77,11 +84,10 @@ def db(connect):
 
 
 @pytest.fixture
-def own_roles():
+def own_roles(admin):
     """Drops the roles that a test creates. Name it before `db`, whose objects they may own."""
     query = "SELECT oid::regrole::text FROM pg_roles"
-    with psycopg.connect(autocommit=True) as admin:
-        before = set(admin.execute(query))
-        yield
-        for (role,) in set(admin.execute(query)) - before:
-            admin.execute(f"DROP ROLE {role}")
+    before = set(admin.execute(query))
+    yield
+    for (role,) in set(admin.execute(query)) - before:
+        admin.execute(f"DROP ROLE {role}")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psycopg
 
-DATA = Path(os.environ.get("VSO_TEST_DATA", Path(__file__).resolve().parents[3] / "shared/data"))
+DATA = Path(os.environ["VSO_TEST_DATA"])
 LARGEST = 8
 
 

@@ -13,9 +13,7 @@ from statistics import geometric_mean, median
 import psycopg
 from psycopg.sql import quote
 
-DATA = Path(
-    os.environ.get("VSO_TEST_DATA", Path(__file__).resolve().parents[3] / "shared" / "data")
-)
+DATA = Path(os.environ["VSO_TEST_DATA"])
 TOOL_CALL_SCHEMAS = 40
 TABLE_BYTES = 2_000_000
 PEER_ROWS = 1000

@@ -7,8 +7,10 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from under import HOLDS_FREED_MEMORY, patience
+
 # Far above what these take, and far below what they would if their time were not linear.
-TIMEOUT = "SET statement_timeout = '60s'"
+TIMEOUT = f"SET statement_timeout = '{patience(60)}s'"
 
 
 def matches(db, schema, doc):
@@ -175,9 +177,7 @@ def test_the_cache_is_bounded(db, count, pattern):
     before = private_megabytes(db)
     assert db.execute(query, [pattern, count]).fetchone() == (count,)
     assert cached(db)[1] < 40 * 2**20
-
-    # A sanitizer or Valgrind holds on to freed memory.
-    if not re.search("asan|valgrind", Path(f"/proc/{db.info.backend_pid}/maps").read_text()):
+    if not HOLDS_FREED_MEMORY:
         assert private_megabytes(db) - before < 64
 
 

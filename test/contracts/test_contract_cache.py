@@ -20,6 +20,7 @@ def set_limit(db, maximum):
     db.execute("SELECT vso.register('limit', %s, activate => true, allow => 'breaking')", [schema])
 
 
+@pytest.mark.keeps_caches
 def test_a_backend_loads_only_what_it_calls_and_keeps_a_bounded_number(db, connect):
     db.execute("SELECT vso.register('c' || i, '{}') FROM generate_series(1, 1500) i")
     caller = connect()
@@ -34,6 +35,7 @@ def test_a_backend_loads_only_what_it_calls_and_keeps_a_bounded_number(db, conne
     assert passes(caller, 1, "c1")
 
 
+@pytest.mark.keeps_caches
 def test_large_schemas_are_bounded_by_their_size(db):
     db.execute("""SELECT vso.register('c' || i, json_build_object('const', repeat('x', 10000000)))
                   FROM generate_series(1, 8) i""")
@@ -43,6 +45,7 @@ def test_large_schemas_are_bounded_by_their_size(db):
     assert "c8" in cached(db)
 
 
+@pytest.mark.keeps_caches
 def test_changes_do_not_make_the_cache_grow(db):
     for maximum in range(50):
         set_limit(db, maximum)
@@ -51,6 +54,7 @@ def test_changes_do_not_make_the_cache_grow(db):
     assert cached(db) == ["limit"]
 
 
+@pytest.mark.keeps_caches
 def test_only_a_change_to_its_own_rules_reloads_a_contract(db, connect):
     set_limit(db, 9)
     define = "CREATE OR REPLACE FUNCTION {}() RETURNS integer IMMUTABLE RETURN {}"
@@ -70,6 +74,7 @@ def test_only_a_change_to_its_own_rules_reloads_a_contract(db, connect):
         passes(caller, 5)
 
 
+@pytest.mark.keeps_caches
 def test_rows_that_name_missing_versions_share_an_entry(db):
     set_limit(db, 1)
     db.execute("CREATE TABLE t (payload text, version integer)")

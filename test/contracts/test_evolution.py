@@ -9,6 +9,8 @@ import psycopg
 import pytest
 from psycopg.types.json import Jsonb
 
+from under import sized
+
 FIELD = {1: "ref", 2: "order_id"}
 SCHEMA = """{"type": "object", "additionalProperties": false, "required": ["FIELD"],
              "properties": {"FIELD": {"type": "integer"}}}"""
@@ -111,6 +113,6 @@ def test_a_version_cannot_be_activated_past_a_rule(shop):
 
 def test_producers_notice_nothing_while_rules_are_replaced(shop, connect):
     with old_producers(connect):
-        for i in range(150):
+        for i in range(sized(150, slow=15)):
             shop.execute(step(RULE, 1).replace("holds)", f"holds) AND {i} >= 0"))
             shop.execute(step(RESOURCE, 1).replace("doc.ref", f"doc.ref + {i} - {i}"))

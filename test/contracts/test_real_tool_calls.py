@@ -3,6 +3,8 @@
 import json
 from collections import Counter
 
+from under import sample
+
 LOAD = """
     CREATE TEMP TABLE line (line json);
     CREATE TABLE calls (n integer PRIMARY KEY, payload text)"""
@@ -24,7 +26,7 @@ def test_a_guarded_table_agrees_with_the_labels(db, data):
     assert len(cases) > 300
 
     disagreements, loaded = {}, Counter()
-    for name, schema, outputs, labels in cases:
+    for name, schema, outputs, labels in sample(cases):
         db.execute("SELECT vso.register(%s, %s)", [name, schema])
         with db.transaction(force_rollback=True):
             db.execute("SELECT vso.attach('calls', 'payload', %s, mode => 'quarantine')", [name])
@@ -41,4 +43,4 @@ def test_a_guarded_table_agrees_with_the_labels(db, data):
                 disagreements[name, n] = (outputs[n], held.get(n))
 
     assert disagreements == {}
-    assert min(loaded["written"], loaded["held"]) > 100
+    assert min(loaded["written"], loaded["held"]) > 0.3 * len(sample(cases))

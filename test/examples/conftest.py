@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from under import patience
+
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
 
@@ -58,7 +60,9 @@ def run(db, provider):
     env |= {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "unused"}
 
     def run_program(*command, cwd=EXAMPLES):
-        done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, timeout=60)
+        done = subprocess.run(
+            command, cwd=cwd, env=env, capture_output=True, text=True, timeout=patience(60)
+        )
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 

@@ -4,6 +4,8 @@ import psycopg
 import pytest
 from psycopg import sql
 
+from under import sized
+
 ADMIT = """SELECT count(*) FILTER (WHERE ok) FROM generate_series(1, %s) i,
            vso.admit('c', jsonb_build_object('id', i), i::text)"""
 
@@ -92,6 +94,7 @@ def test_a_migration_in_the_same_transaction(db, change, versions):
     assert db.execute("SELECT array_agg(version) FROM orders").fetchone() == (versions,)
 
 
+@pytest.mark.keeps_caches
 def test_a_spent_version_takes_few_bytes_and_no_lock_of_its_own(db):
     """At this rate, 2 million of them take 140 MB."""
     rows = 30_000
@@ -109,8 +112,9 @@ def test_a_spent_version_takes_few_bytes_and_no_lock_of_its_own(db):
 
 
 def test_a_table_that_is_emptied_in_place(db):
+    rows = sized(1000, slow=300)
     with db.transaction():
         db.execute("TRUNCATE orders; INSERT INTO orders SELECT generate_series(1, 1000)")
-        assert db.execute(ADMIT, [1000]).fetchone() == (1000,)
+        assert db.execute(ADMIT, [rows]).fetchone() == (rows,)
         db.execute("TRUNCATE orders; INSERT INTO orders VALUES (2000)")
     assert db.execute("TABLE orders").fetchall() == [(2000, 1)]

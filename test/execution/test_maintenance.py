@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
+from under import sized
+
 REGISTER = """SELECT vso.register('c', '{"type": "object"}')"""
 
 
@@ -71,7 +73,8 @@ def test_other_changes_are_refused_clearly(db, change, message):
 
 
 def test_concurrent_reindexing_loses_and_doubles_nothing(db, connect):
-    db.execute("SELECT count(*) FROM generate_series(1, 20000) i, vso.admit('c', '{}', 'old' || i)")
+    old = "SELECT count(*) FROM generate_series(1, %s) i, vso.admit('c', '{}', 'old' || i)"
+    db.execute(old, [sized(20_000, slow=20)])
     stop = threading.Event()
 
     def write(session):

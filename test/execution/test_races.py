@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from under import patience, sized
+
 ASK = """SELECT failure, confirmation FROM vso.admit('c', '{"n": 900}', %s)"""
 
 
@@ -38,7 +40,7 @@ def test_pruning_does_not_block_admissions(db, connect):
 
 def test_a_crowd_gets_each_key_and_approval_once(db, connect):
     sessions = [connect() for _ in range(6)]
-    keys = [str(i) for i in range(100)]
+    keys = [str(i) for i in range(sized(100, slow=10))]
 
     def race():
         start = threading.Barrier(len(sessions))
@@ -46,7 +48,7 @@ def test_a_crowd_gets_each_key_and_approval_once(db, connect):
         def run(session):
             verdicts = []
             for key in keys:
-                start.wait(30)
+                start.wait(patience(30))
                 verdicts.append(session.execute(ASK, [key]).fetchone())
             return verdicts
 
@@ -58,6 +60,6 @@ def test_a_crowd_gets_each_key_and_approval_once(db, connect):
     db.execute("SELECT vso.confirm(id, 'bob') FROM vso.confirmations")
 
     outcomes = Counter(failure for verdicts in race() for failure, _ in verdicts)
-    assert outcomes == {None: 100, "duplicate": 500}
+    assert outcomes == {None: len(keys), "duplicate": 5 * len(keys)}
     states = db.execute("SELECT state, count(*) FROM vso.confirmations GROUP BY 1").fetchall()
-    assert states == [("used", 100)]
+    assert states == [("used", len(keys))]

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from under import sized
+
 # No table has a constraint that could do vso's work for it.
 SETUP = """
     CREATE TABLE orders (id integer PRIMARY KEY, total numeric, refunded numeric, version integer);
@@ -60,11 +62,15 @@ def test_the_books_balance(db, lock):
     db.execute("""INSERT INTO inbox VALUES ('first', '{"id": 1, "version": 1, "amount": 1}')""")
 
     script = Path(__file__).with_name("storm.pgbench")
-    options = ["-n", "-c16", "-t500", "-Mprepared", "--max-tries=1000", f"-f{script}"]
+    each = sized(500, slow=15)
+    options = ["-n", "-c16", f"-t{each}", f"-Dkeys={8 * each}", "-Mprepared", "--max-tries=1000"]
     run = subprocess.run(
-        ["pgbench", *options, db.info.dbname], capture_output=True, text=True, check=False
+        ["pgbench", *options, f"-f{script}", db.info.dbname],
+        capture_output=True,
+        text=True,
+        check=False,
     )
-    assert "actually processed: 8000/8000" in run.stdout, run.stderr[-2000:]
+    assert f"actually processed: {16 * each}/{16 * each}" in run.stdout, run.stderr[-2000:]
 
     faults = {promise: db.execute(query).fetchall() for promise, query in BOOKS.items()}
     assert faults == {promise: [] for promise in BOOKS}

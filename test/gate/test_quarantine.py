@@ -5,6 +5,8 @@ import json
 import pytest
 from psycopg import errors
 
+from under import sized
+
 QUARANTINE = "mode => 'quarantine'"
 ONE, BAD, LARGE = """'{"n": 1}'""", """'{"n": 0}'""", """'{"n": 100}'"""
 RELEASE = (
@@ -18,14 +20,13 @@ def states(shop):
 
 def test_one_bad_row_in_a_large_copy_costs_only_that_row(shop):
     shop.guard(QUARANTINE, "id int, k text, body text")
-    count = 500_000
+    count = sized(500_000, slow=100)
+    bad = count // 2
     with shop.db.cursor().copy("COPY t FROM STDIN") as copy:
-        copy.write(
-            "".join(f'{i}\t{i}\t{{"n": {"1" if i != 250_000 else ""}}}\n' for i in range(count))
-        )
+        copy.write("".join(f'{i}\t{i}\t{{"n": {"1" if i != bad else ""}}}\n' for i in range(count)))
     assert shop.value("SELECT count(*) FROM t") == count - 1
     assert shop.rows("SELECT key, failure, next, row_data FROM vso.quarantine") == [
-        ("250000", "malformed_json", "retry", {"id": "250000", "k": "250000", "body": '{"n": }'})
+        (str(bad), "malformed_json", "retry", {"id": str(bad), "k": str(bad), "body": '{"n": }'})
     ]
     assert shop.notices == ["rows quarantined: 1, duplicates skipped: 0"]
 
@@ -268,10 +269,17 @@ def test_an_approval_holds_whatever_the_settings_of_the_release(shop, connect):
     assert shop.value(RELEASE, [None]) is None
 
 
-def test_a_json_context_that_jsonb_cannot_hold_costs_only_its_row(shop):
+@pytest.mark.parametrize(
+    ("kind", "contexts"),
+    [
+        ("json", ["[1]", '"\\u0000"', "1e999999"]),
+        ("json[]", ["{1}", r'{"\"\\u0000\""}', "{1e999999}"]),
+    ],
+    ids=["json", "array"],
+)
+def test_a_json_context_that_jsonb_cannot_hold_costs_only_its_row(shop, kind, contexts):
     shop.run("""SELECT vso.add_rule('note', 'mine', $$ctx->'c' = '[1]'$$, kind => 'authorize')""")
-    shop.guard(f"{QUARANTINE}, context_columns => '{{c}}'", "k text, body jsonb, c json")
-    contexts = {"a": "[1]", "b": '"\\u0000"', "c": "1e999999"}
-    shop.copy([(key, '{"n": 1}', context) for key, context in contexts.items()], "k, body, c")
+    shop.guard(f"{QUARANTINE}, context_columns => '{{c}}'", f"k text, body jsonb, c {kind}")
+    shop.copy([(key, '{"n": 1}', c) for key, c in zip("abc", contexts, strict=True)], "k, body, c")
     shop.assert_balanced("a")
     assert shop.column("SELECT failure FROM vso.quarantine") == ["rule_error"] * 2

@@ -3,6 +3,8 @@
 import pytest
 from psycopg import errors
 
+from under import sized
+
 ONE, TWO, BAD = """'{"n": 1}'""", """'{"n": 2}'""", """'{"n": 0}'"""
 UNIQUE_ID = "id int PRIMARY KEY, k text, body jsonb, memo text"
 
@@ -56,9 +58,10 @@ def test_a_trial_can_be_cancelled(shop):
 def test_a_trial_uses_no_subtransaction_ids(shop):
     shop.guard("mode => 'warn'")
     first = shop.value("SELECT txid_current()")
-    shop.run(f"INSERT INTO t SELECT i, i, {ONE} FROM generate_series(1, 1000) i")
+    rows = sized(1000, slow=200)
+    shop.run(f"INSERT INTO t SELECT i, i, {ONE} FROM generate_series(1, {rows}) i")
     assert shop.value("SELECT txid_current()") - first < 100
-    assert shop.acceptances() == 1000
+    assert shop.acceptances() == rows
 
 
 def test_a_trial_leaves_the_doc_column_to_the_enforcing_guard(shop):

@@ -1,10 +1,11 @@
 """Every test here runs in a backend with little memory and time to spare."""
 
-import os
 import re
 from pathlib import Path
 
 import pytest
+
+from under import MODE
 
 SPARE_MEMORY = 512 * 2**20
 
@@ -13,7 +14,7 @@ SPARE_MEMORY = 512 * 2**20
 def db(connect):
     """Past the caps, a statement fails with "out of memory" or is cancelled."""
     connection = connect()
-    if os.environ.get("VSO_LAUNCHER"):  # a sanitizer or Valgrind, which needs far more of both
+    if MODE is not None:  # a server that is watched needs far more of both
         return connection
     connection.execute("SELECT vso.matches('{}', '1')")
     pid = connection.info.backend_pid

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import psycopg
 
+from under import patience
+
 FOLDER = Path(os.environ["PGHOST"])
 
 # Servers refuse to run as root.
@@ -27,7 +29,7 @@ def run(*command, check=True, **options):
 
 def eventually(probe):
     """The first true value of a probe, which may fail to connect until then."""
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + patience(120)
     while time.monotonic() < deadline:
         try:
             if value := probe():
@@ -79,7 +81,7 @@ class Server:
         return self
 
     def control(self, *arguments):
-        run("pg_ctl", "-D", self.data, "-l", self.log, *arguments, **AS_SERVER)
+        run("pg_ctl", "-D", self.data, "-l", self.log, "-t", patience(60), *arguments, **AS_SERVER)
 
     def start(self):
         self.configure(port=self.port).control("start")

@@ -13,8 +13,9 @@ import pytest
 
 from operations import shop
 from operations.servers import column, eventually, value
+from under import sized
 
-CRASHES = 50
+CRASHES = sized(50, slow=6)
 CLIENTS = 3
 REQUESTS_PER_LIFE = 200
 ORDERS = range(20, 41)
@@ -159,10 +160,10 @@ def test_a_prepared_admission_waits_through_a_crash(new_server, stocked, ending,
         assert shop.admit(db, "prepared", shop.refund(20)).failure == replay
 
 
-def reject_and_roll_back(db, count):
+def reject_and_roll_back(db):
     """Leaves rejections among acceptances that die, some of them in subtransactions."""
     ids = []
-    for n in range(count):
+    for n in range(sized(60, slow=4)):
         with db.transaction(force_rollback=True):
             assert shop.admit(db, f"undone-{n}", shop.refund(20)).ok
             with db.transaction(force_rollback=n % 2 == 0):
@@ -186,7 +187,7 @@ def test_rejections_last_through_maintenance(server):
             "REINDEX SCHEMA vso_store",
             "REINDEX TABLE CONCURRENTLY vso_store.audit",
         ]:
-            ids += reject_and_roll_back(db, 60)
+            ids += reject_and_roll_back(db)
             db.execute(command)
             check_kept(db, ids)
 
@@ -199,7 +200,7 @@ def test_rejections_last_through_recovery(new_server, stocked, checked):
         ids = []
         # Reading sets hint bits, which then differ between the two servers.
         for command in ["CHECKPOINT", "VACUUM vso_store.audit", "SELECT count(*) FROM vso.audit"]:
-            ids += reject_and_roll_back(db, 60)
+            ids += reject_and_roll_back(db)
             reader.execute("SELECT count(*) FROM vso.audit")
             db.execute(command)
     standby.catch_up_with(primary)

@@ -5,7 +5,10 @@ import json
 import psycopg
 import pytest
 
+from under import sized
+
 STRING = {"type": "string"}
+MANY = sized(1000, slow=20)
 
 
 def chain(count, link, last=STRING):
@@ -21,14 +24,14 @@ def both(inner):
 
 SCHEMAS = {
     # A schema, and whether Gemini, which has no limits, can be sent it.
-    "wide": ({"properties": {f"p{i}": STRING for i in range(30000)}}, True),
-    "long enum": ({"enum": list(map(str, range(100000)))}, True),
-    "many branches": ({"oneOf": [both({"const": i}) for i in range(3000)]}, True),
-    "many members": ({"allOf": [{"properties": {f"p{i}": STRING}} for i in range(1000)]}, True),
+    "wide": ({"properties": {f"p{i}": STRING for i in range(30 * MANY)}}, True),
+    "long enum": ({"enum": list(map(str, range(100 * MANY)))}, True),
+    "many branches": ({"oneOf": [both({"const": i}) for i in range(3 * MANY)]}, True),
+    "many members": ({"allOf": [{"properties": {f"p{i}": STRING}} for i in range(MANY)]}, True),
     "doubling": (chain(100, both), True),
     "doubling cycle": (chain(100, both, {"$ref": "#"}), True),
     "doubling tuples": (chain(100, lambda n: {"prefixItems": [n, n]}, {"$ref": "#"}), True),
-    "long chain": (chain(20000, lambda n: {"properties": {"a": n}}), False),
+    "long chain": (chain(sized(20000, slow=1500), lambda n: {"properties": {"a": n}}), False),
     "meta-schema": ({"$ref": "https://json-schema.org/draft/2020-12/schema"}, True),
     "huge number": ({"type": "number", "maximum": 10**4000}, True),
 }

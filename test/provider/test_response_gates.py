@@ -146,6 +146,7 @@ def test_a_cancel_logs_no_value(db):
     assert "canceled-secret" not in Path(os.environ["VSO_SERVER_LOG"]).read_text()
 
 
+@pytest.mark.keeps_caches
 def test_errors_and_changes_leave_no_memory_behind(refund):
     refund.execute("SELECT vso.configure('refund', exported => true)")
     refund.execute("""SELECT vso.register('free', '{"type": "object"}')""")

@@ -8,6 +8,8 @@ import psycopg
 import pytest
 from jsonschema import Draft202012Validator
 
+from under import sample
+
 PROVIDERS = ["openai", "openai-finetuned", "anthropic", "gemini"]
 
 
@@ -111,7 +113,7 @@ def is_tool_call(case):
 
 
 def test_tool_calls_export_and_are_admitted(db, cases):
-    tools = list(filter(is_tool_call, cases))
+    tools = sample(list(filter(is_tool_call, cases)))
     exported = dict.fromkeys(PROVIDERS, 0)
     for number, case in enumerate(tools):
         name = f"c{number}"
@@ -129,7 +131,7 @@ def test_tool_calls_export_and_are_admitted(db, cases):
 
 
 def test_other_schemas_export_or_say_why(db, cases):
-    others = [case for case in cases if not is_tool_call(case)]
+    others = sample([case for case in cases if not is_tool_call(case)])
     exported = dict.fromkeys(PROVIDERS, 0)
     for number, case in enumerate(others):
         try:
@@ -158,7 +160,7 @@ def test_every_keyword_of_every_draft(db, data):
         and not any(text in json.dumps(group) for text in ("localhost:1234", "\\u0000"))
     ]
     assert len(groups) > 500
-    for number, (original, tests) in enumerate(groups):
+    for number, (original, tests) in enumerate(sample(groups)):
         name = f"c{number}"
         register(db, name, original, formats=False)
         schema = [export(db, name, provider) for provider in PROVIDERS][-1]
@@ -222,7 +224,8 @@ def random_schema(rng, depth):
 def test_random_schemas_keep_their_documents(db, seed):
     rng = random.Random(seed)
     admitted = 0
-    for number in range(100):
+    numbers = sample(range(100))
+    for number in numbers:
         name = f"c{number}"
         original, make = random_schema(rng, 3)
         original = original | {"$defs": DEFINITIONS}
@@ -246,7 +249,7 @@ def test_random_schemas_keep_their_documents(db, seed):
                     assert not must_pass or differs_only_by_nulls(doc, value), case
                 else:
                     assert not must_pass, case
-    assert admitted > 500
+    assert admitted > 5 * len(numbers)
 
 
 def test_a_restored_document_has_the_bytes_of_a_parsed_one(db):

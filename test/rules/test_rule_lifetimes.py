@@ -17,7 +17,7 @@ SELECT ARRAY[
     vso.add_rule('pay', 'balance', 'doc.amount <= acct.balance', message => 'over {acct.balance}'),
     vso.add_rule('pay', 'tag', 'doc.tag = ANY (acct.tags) AND acct.tags[1] IN (acct.name, ''a'')'),
     vso.add_rule('pay', 'collation', $$pg_collation_for(acct.name) = '"POSIX"'$$),
-    vso.add_rule('pay', 'row', $$to_jsonb(acct) ? 'name'$$),
+    vso.add_rule('pay', 'row', $$to_json(acct)::jsonb ? 'name'$$),
     vso.add_rule('pay', 'day', $$doc.at::date = '2024-02-01'$$),
     vso.add_rule('pay', 'known', 'item IN (SELECT id FROM accounts a WHERE a.tenant = acct.tenant)',
                  for_each => '/items'),
@@ -127,6 +127,7 @@ def test_a_privilege_that_the_owner_loses_stops_the_rule(own_roles, pay):
         pay.execute(query)
 
 
+@pytest.mark.keeps_caches
 def test_many_calls_in_one_transaction_take_no_memory_and_no_transaction_id(pay):
     deploy(pay)
     pay.execute("""

@@ -1,12 +1,13 @@
 """Patterns beyond the official suite: foreign spellings, refusals, large subjects and memory."""
 
 import json
-import os
 import re
 from pathlib import Path
 
 import psycopg
 import pytest
+
+from under import HOLDS_FREED_MEMORY
 
 # A pattern, subjects that match, and subjects that do not.
 MEANINGS = [
@@ -77,7 +78,7 @@ def check_no_growth(db, work):
     work()
     before = resident_kb(db)
     work()
-    if not os.environ.get("VSO_LAUNCHER"):  # a sanitizer or Valgrind holds on to freed memory
+    if not HOLDS_FREED_MEMORY:
         assert resident_kb(db) - before < 2000
 
 
