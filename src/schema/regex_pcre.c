@@ -17,6 +17,7 @@
 
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
+#include "utils/memdebug.h"
 
 #include "base/ascii.h"
 #include "schema/regex_tree.h"
@@ -405,6 +406,9 @@ match_quickly(VsoPcre *pcre, const char *subject, int len)
 VsoMatch
 vso_pcre_match(VsoPcre *pcre, const char *subject, int len)
 {
+	/* Reports from within the JIT's code have to be suppressed. */
+	VALGRIND_CHECK_MEM_IS_DEFINED(subject, len);
+
 	if (len <= pcre->short_subject)
 	{
 		VsoMatch match;
