@@ -76,7 +76,8 @@ add_context_column(VsoColumns *columns, int position)
 	}
 	columns->context = list_insert_nth_int(columns->context, place, position);
 
-	if (vso_is_text_type(column->type) || column->type == TIMESTAMPTZOID)
+	if (vso_is_text_type(column->type) || column->type == TIMESTAMPTZOID ||
+		column->type == JSONOID || column->type == JSONBOID)
 		return;
 	columns->needs_formats |= depends_on_formats(column->type);
 
@@ -144,7 +145,10 @@ context_value(Oid type, FmgrInfo *to_json, Datum value, JsonbValue *result)
 		return true;
 	}
 
-	json = type == JSONBOID ? DatumGetJsonbP(value) : parse_json(FunctionCall1(to_json, value));
+	if (type == JSONBOID)
+		json = DatumGetJsonbP(value);
+	else
+		json = parse_json(type == JSONOID ? value : FunctionCall1(to_json, value));
 	if (json != NULL && !JsonbExtractScalar(&json->root, result))
 		JsonbToJsonbValue(json, result);
 	return json != NULL;
